@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(Croq VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CROQ_RUNTIME_ONLY "Build only the runtime and the simulator, without LLVM" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+add_compile_options(-Wall -Wextra -Wno-unused-parameter)
+include_directories(${PROJECT_SOURCE_DIR}/include)
+
+add_subdirectory(lib/Simulator)
+add_subdirectory(lib/Runtime)
