@@ -1,0 +1,26 @@
+//===- Simulator.h - A device that executes PTX -----------------*- C++ -*-===//
+
+#ifndef CROQ_SIMULATOR_SIMULATOR_H
+#define CROQ_SIMULATOR_SIMULATOR_H
+
+#include "croq/Runtime/Device.h"
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+namespace croq::sim {
+
+struct Options {
+  /// Without a seed, asynchronous work takes effect as late as the ISA allows.
+  /// With one, it completes and warps take turns in a random order.
+  std::optional<uint64_t> seed;
+};
+
+/// Every operation of the device is complete on return, and a kernel's error is
+/// thrown by its launch.
+std::unique_ptr<runtime::Device> createSimulator(const Options &options);
+
+} // namespace croq::sim
+
+#endif // CROQ_SIMULATOR_SIMULATOR_H
