@@ -20,3 +20,17 @@ include_directories(${PROJECT_SOURCE_DIR}/include)
 
 add_subdirectory(lib/Simulator)
 add_subdirectory(lib/Runtime)
+
+if(CROQ_RUNTIME_ONLY)
+  return()
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(CroqMLIR)
+include(CroqCUDA)
+include(AddCroq)
+
+add_subdirectory(include/croq)
+add_subdirectory(lib)
+add_subdirectory(tools)
+add_subdirectory(test)

@@ -1,0 +1,18 @@
+# Finds ptxas and libdevice. Environment variables with the names of these cache
+# variables override them at run time.
+
+set(croq_cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
+find_program(CROQ_PTXAS ptxas
+  HINTS ${croq_cuda_roots} PATH_SUFFIXES bin
+  DOC "NVIDIA's PTX assembler")
+
+cmake_path(GET CROQ_PTXAS PARENT_PATH croq_cuda_bin)
+find_file(CROQ_LIBDEVICE libdevice.10.bc
+  HINTS ${croq_cuda_bin}/.. ${croq_cuda_roots} /usr/lib/cuda PATH_SUFFIXES nvvm/libdevice
+  DOC "NVIDIA's device math library")
+
+foreach(part CROQ_PTXAS CROQ_LIBDEVICE)
+  if(NOT ${part})
+    message(WARNING "${part} was not found: set it here, or in the environment at run time")
+  endif()
+endforeach()

@@ -1,0 +1,1 @@
+# Directories with TableGen files. Each ends with croq_add_tablegen_target.

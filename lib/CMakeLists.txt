@@ -1,0 +1,24 @@
+# Runtime and Simulator use no LLVM, and are added by the top-level file.
+add_subdirectory(Target)
+
+croq_add_library(CroqInitAll
+  InitAll.cpp
+
+  LINK_LIBS
+  MLIRAffineDialect
+  MLIRAffineToStandard
+  MLIRArithDialect
+  MLIRArithValueBoundsOpInterfaceImpl
+  MLIRControlFlowDialect
+  MLIRFuncDialect
+  MLIRGPUDialect
+  MLIRLLVMDialect
+  MLIRMathDialect
+  MLIRMemRefDialect
+  MLIRNVGPUDialect
+  MLIRNVVMDialect
+  MLIRSCFDialect
+  MLIRTransforms
+  MLIRUBDialect
+  MLIRVectorDialect
+)

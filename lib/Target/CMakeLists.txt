@@ -1,0 +1,1 @@
+croq_add_library(CroqArch Arch.cpp)

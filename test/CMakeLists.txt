@@ -1,0 +1,12 @@
+find_program(CROQ_LIT NAMES lit lit-22 llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+find_program(CROQ_PYTHON python3
+  HINTS ${PROJECT_SOURCE_DIR}/.venv/bin $ENV{VIRTUAL_ENV}/bin
+  DOC "The Python, with NumPy and ml_dtypes, that tests run")
+
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+
+get_property(croq_tools GLOBAL PROPERTY CROQ_TOOLS)
+add_custom_target(check-croq
+  COMMAND ${CROQ_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR}
+  DEPENDS ${croq_tools}
+  USES_TERMINAL)

@@ -1,0 +1,40 @@
+# ruff: noqa: F821
+"""Configuration for lit, which defines `config` and `lit_config`."""
+
+import os
+import shlex
+
+import lit.formats
+
+config.name = "Croq"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".co", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = os.path.join(config.croq_source_dir, "test")
+config.test_exec_root = os.path.join(config.croq_binary_dir, "test")
+
+for name in ("CROQ_PTXAS", "CROQ_LIBDEVICE"):
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
+ptxas = os.environ.get("CROQ_PTXAS", config.ptxas)
+
+# Croq's tools; FileCheck, not, count and split-file; ptxas.
+config.environment["PATH"] = os.pathsep.join(
+    [
+        os.path.join(config.croq_binary_dir, "bin"),
+        config.llvm_tools_dir,
+        os.path.dirname(ptxas),
+        config.environment["PATH"],
+    ]
+)
+
+config.substitutions += [
+    (name, shlex.quote(path))
+    for name, path in {
+        "%python": os.environ.get("CROQ_PYTHON", config.python),
+        "%cc": config.c_compiler,
+        "%examples": os.path.join(config.croq_source_dir, "examples"),
+        "%include": os.path.join(config.croq_source_dir, "include"),
+        "%lib": os.path.join(config.croq_binary_dir, "lib"),
+    }.items()
+]
