@@ -1,5 +1,4 @@
-//===- CAPI.h - The runtime's C ABI ---------------------------------*- C
-//-*-===//
+//===- CAPI.h - The runtime's C ABI -------------------------------*- C -*-===//
 //
 // What hosts call to run a compiled function, and what the compiled function
 // calls in turn. Nothing here depends on LLVM.
@@ -14,6 +13,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 enum { CROQ_MAX_RANK = 8, CROQ_MAX_FAULT_VALUES = 4 };
 
@@ -64,14 +64,19 @@ typedef struct CroqImage {
   /// in. Returns null, or an error message.
   const char *(*compile)(struct CroqImage *image, int32_t needsCubin);
   void *compileState;
+  /// Starts as 0. The runtime writes a number that no other image ever gets,
+  /// since an unloaded image's address may be used again.
+  uint64_t id;
 } CroqImage;
 
+/// Stays at one address, unchanged, for as long as its image is used.
 typedef struct CroqKernel {
   CroqImage *image;
   const char *name;
-  /// Formats, as for croqFail, of the kernel's device checks. A kernel that has
-  /// any takes two more parameters, which croqLaunch supplies: the address of a
-  /// CroqFault (u64) and the number of its first message (u32).
+  /// The messages of the kernel's device checks: "file:line:col: error: " and a
+  /// format as for croqFail. A kernel that has any takes two more parameters,
+  /// which croqLaunch supplies: the address of a CroqFault (u64) and the number
+  /// of its first message (u32).
   const char *const *messages;
   uint32_t messageCount;
   uint32_t parameterCount; ///< Without those two.
@@ -158,8 +163,10 @@ CroqStatus croqLaunch(CroqContext *context, const char *where,
 // Called by hosts
 //===----------------------------------------------------------------------===//
 
-/// `device` is "auto", "gpu" or "sim". The context is made even after a
-/// failure, to hold the error.
+/// `device` is "gpu", "sim", or "auto" for the GPU if there is one. The GPU is
+/// that of the thread's current CUDA context, or else the first. The simulator
+/// takes its seed from the variable CROQ_SIM_SEED. The context is made even
+/// after a failure, to hold the error, and is then good for nothing else.
 CroqStatus croqCreateContext(const char *device, CroqContext **context);
 void croqDestroyContext(CroqContext *context);
 
@@ -171,15 +178,27 @@ int32_t croqIsSimulator(const CroqContext *context);
 /// The architecture to compile for: the GPU's, or "sm_90a" on the simulator.
 const char *croqGetArch(const CroqContext *context);
 
+/// Such as "NVIDIA H100 80GB HBM3", or "simulator".
+const char *croqGetDeviceName(const CroqContext *context);
+
+/// Fails, with the reason, if the device cannot run code compiled for `arch`.
+CroqStatus croqCheckArch(CroqContext *context, const char *arch);
+
+/// Sends later work to a CUstream of the GPU's primary context. Null, as at
+/// first, is the default stream.
+void croqSetStream(CroqContext *context, void *stream);
+
 /// Waits for the stream, and fails if a kernel or a device check did.
 CroqStatus croqSynchronize(CroqContext *context);
 
+/// Both act in stream order. Zero bytes are at the null address.
 CroqStatus croqAllocate(CroqContext *context, uint64_t bytes, void **device);
 void croqFree(CroqContext *context, void *device);
 
 /// Frees a result that a compiled function returned on the host.
 void croqFreeHostResult(void *data);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -39,11 +39,19 @@ struct LaunchShape {
   uint32_t sharedBytes;
 };
 
+/// The defaults are the simulator's, which stands for a Hopper GPU.
+struct DeviceProperties {
+  std::string name = "simulator";
+  uint32_t computeCapability = 90; ///< 10 * major + minor.
+  uint32_t maxSharedBytes = 227 * 1024;
+};
+
 /// A GPU behind the CUDA driver, or the simulator.
 class Device {
 public:
   virtual ~Device() = default;
 
+  virtual DeviceProperties getProperties() const { return {}; }
   virtual std::string getArch() const = 0;
   /// Whether loadKernel reads the image's cubin rather than its PTX.
   virtual bool needsCubin() const = 0;
@@ -55,6 +63,7 @@ public:
   /// address. It lives as long as the device.
   virtual void *allocateMapped(uint64_t bytes) = 0;
 
+  /// Both are complete on return.
   virtual void copyToDevice(DeviceAddress to, const void *from, uint64_t bytes,
                             Stream stream) = 0;
   virtual void copyToHost(void *to, DeviceAddress from, uint64_t bytes,
@@ -63,7 +72,8 @@ public:
   virtual void encodeTensorMap(const TensorMapDescription &description,
                                CroqTensorMap &map) = 0;
 
-  /// The handle lives as long as the device.
+  /// The handle lives as long as the device, and the image may not: tell images
+  /// apart by their `id`.
   virtual KernelHandle loadKernel(const CroqImage &image, const char *name) = 0;
   virtual void launch(KernelHandle kernel, const LaunchShape &shape,
                       void **parameters, Stream stream) = 0;
