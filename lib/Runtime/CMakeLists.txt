@@ -1,0 +1,29 @@
+add_library(CroqRuntimeObjects OBJECT
+  CAPI.cpp
+  Call.cpp
+  Context.cpp
+  CudaDevice.cpp
+  CudaDriver.cpp
+  Error.cpp
+  Launcher.cpp
+  Overlap.cpp
+  Span.cpp
+  TensorMaps.cpp
+)
+set_target_properties(CroqRuntimeObjects PROPERTIES
+  CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON
+)
+target_link_libraries(CroqRuntimeObjects PUBLIC ${CMAKE_DL_LIBS})
+if(TARGET CroqSimulator)
+  target_link_libraries(CroqRuntimeObjects PUBLIC CroqSimulator)
+else()
+  target_compile_definitions(CroqRuntimeObjects PRIVATE CROQ_NO_SIMULATOR)
+endif()
+
+add_library(CroqRuntimeStatic STATIC)
+target_link_libraries(CroqRuntimeStatic PUBLIC CroqRuntimeObjects)
+
+add_library(CroqRuntime SHARED)
+target_link_libraries(CroqRuntime PRIVATE CroqRuntimeObjects)
+target_link_options(CroqRuntime PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)

@@ -168,6 +168,8 @@ CroqStatus croqLaunch(CroqContext *context, const char *where,
 /// takes its seed from the variable CROQ_SIM_SEED. The context is made even
 /// after a failure, to hold the error, and is then good for nothing else.
 CroqStatus croqCreateContext(const char *device, CroqContext **context);
+/// As croqCreateContext("sim"), with this seed.
+CroqStatus croqCreateSeededSimulator(uint64_t seed, CroqContext **context);
 void croqDestroyContext(CroqContext *context);
 
 /// The last error, valid until the next call on the context.

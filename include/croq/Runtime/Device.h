@@ -44,6 +44,7 @@ struct DeviceProperties {
   std::string name = "simulator";
   uint32_t computeCapability = 90; ///< 10 * major + minor.
   uint32_t maxSharedBytes = 227 * 1024;
+  bool isSimulator = true;
 };
 
 /// A GPU behind the CUDA driver, or the simulator.

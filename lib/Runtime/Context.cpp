@@ -1,0 +1,52 @@
+//===- Context.cpp - Choosing and opening a device ------------------------===//
+
+#include "Context.h"
+
+#include "CudaDevice.h"
+#include "Error.h"
+#include "croq/Simulator/Simulator.h"
+
+#include <charconv>
+#include <cstdlib>
+#include <cstring>
+
+namespace croq::runtime {
+
+static std::optional<uint64_t> readSeed() {
+  const char *text = std::getenv("CROQ_SIM_SEED");
+  if (!text || !*text)
+    return std::nullopt;
+  uint64_t seed = 0;
+  const char *end = text + std::strlen(text);
+  auto [rest, error] = std::from_chars(text, end, seed);
+  if (error != std::errc() || rest != end)
+    fail("CROQ_SIM_SEED must be an unsigned 64-bit integer, but is '", text,
+         "'");
+  return seed;
+}
+
+std::unique_ptr<Device> openSimulator(std::optional<uint64_t> seed) {
+  sim::Options options;
+  options.seed = seed;
+#ifdef CROQ_NO_SIMULATOR
+  fail("this build has no simulator");
+#else
+  return sim::createSimulator(options);
+#endif
+}
+
+std::unique_ptr<Device> openDevice(std::string_view name) {
+  if (name == "sim")
+    return openSimulator(readSeed());
+  if (name == "gpu")
+    return openCudaDevice();
+  if (name != "auto")
+    fail("the device must be auto, gpu or sim, but is '", name, "'");
+  try {
+    return openCudaDevice();
+  } catch (const DeviceError &) {
+    return openSimulator(readSeed());
+  }
+}
+
+} // namespace croq::runtime

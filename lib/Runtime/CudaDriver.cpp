@@ -1,0 +1,36 @@
+//===- CudaDriver.cpp - Loading the CUDA driver ---------------------------===//
+
+#include "CudaDriver.h"
+
+#include "Error.h"
+
+#include <dlfcn.h>
+
+namespace croq::runtime::cuda {
+
+template <typename Function>
+static void bind(void *library, const char *symbol, Function *&function) {
+  function = reinterpret_cast<Function *>(dlsym(library, symbol));
+  if (!function)
+    fail("the CUDA driver lacks ", symbol, "; CUDA 12 or later is needed");
+}
+
+Driver::Driver() {
+  void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    fail("no GPU: cannot load the CUDA driver: ", dlerror());
+#define CROQ_BIND(name, suffix, ...) bind(library, #name #suffix, name);
+  CROQ_CUDA_FUNCTIONS(CROQ_BIND)
+#undef CROQ_BIND
+  check(cuInit(0), "start the CUDA driver");
+}
+
+void Driver::raise(Result result, const char *action, const char *log) const {
+  const char *name = nullptr, *text = nullptr;
+  if (cuGetErrorName(result, &name) != 0 ||
+      cuGetErrorString(result, &text) != 0)
+    fail("cannot ", action, ": CUDA error ", result);
+  fail("cannot ", action, ": ", text, " (", name, ")", *log ? "\n" : "", log);
+}
+
+} // namespace croq::runtime::cuda
