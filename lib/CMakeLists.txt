@@ -1,4 +1,5 @@
 # Runtime and Simulator use no LLVM, and are added by the top-level file.
+add_subdirectory(Frontend)
 add_subdirectory(Target)
 
 croq_add_library(CroqInitAll
