@@ -20,6 +20,7 @@ include_directories(${PROJECT_SOURCE_DIR}/include)
 
 add_subdirectory(lib/Simulator)
 add_subdirectory(lib/Runtime)
+add_subdirectory(python)
 
 if(CROQ_RUNTIME_ONLY)
   return()
