@@ -1,6 +1,8 @@
 # Runtime and Simulator use no LLVM, and are added by the top-level file.
 add_subdirectory(Frontend)
+add_subdirectory(Compiler)
 add_subdirectory(Target)
+add_subdirectory(Tools)
 
 croq_add_library(CroqInitAll
   InitAll.cpp

@@ -1,1 +1,3 @@
+add_subdirectory(croq)
 add_subdirectory(croq-opt)
+add_subdirectory(croq-translate)

@@ -1,0 +1,89 @@
+//===- Compiler.h - The compile entry point ---------------------*- C++ -*-===//
+
+#ifndef CROQ_COMPILER_COMPILER_H
+#define CROQ_COMPILER_COMPILER_H
+
+#include "croq/Frontend/Import.h"
+#include "croq/Target/Arch.h"
+#include "croq/Target/Host.h"
+#include "croq/Target/Jit.h"
+#include "croq/Target/Signature.h"
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/Support/Timing.h"
+#include "llvm/Support/SourceMgr.h"
+
+
+namespace croq {
+
+struct CompileOptions {
+  ImportOptions import;
+  /// Empty for the architecture that the input was lowered for, if any, and
+  /// otherwise `defaultArch()`.
+  std::string arch;
+  std::function<std::string()> defaultArch = [] { return kDefaultArch.str(); };
+  /// Whether the input is MLIR, from any stage, rather than `.co`.
+  bool isMlir = false;
+  /// Prints the time of each step to standard error.
+  bool timing = false;
+};
+
+/// One program on its way to machine code. Each step runs when a result first
+/// needs it. Whatever fails has printed its diagnostics.
+class Compilation {
+public:
+  /// Reads the program and makes every check that needs no code generation.
+  /// `diagnostics` must outlive the result.
+  static std::unique_ptr<Compilation>
+  create(std::unique_ptr<llvm::MemoryBuffer> source,
+         const CompileOptions &options, llvm::raw_ostream &diagnostics);
+  ~Compilation();
+
+  const Arch &getArch() const { return *arch; }
+
+  /// These two give the fast variant of the kernels.
+  mlir::FailureOr<std::string> emitPtx();
+  mlir::FailureOr<std::string> emitCubin();
+
+  mlir::FailureOr<std::string> emitObject();
+  /// `runtimeDirectory` holds libCroqRuntime.so.
+  mlir::FailureOr<std::string>
+  emitSharedLibrary(llvm::StringRef runtimeDirectory);
+
+  mlir::FailureOr<Signatures> getSignatures();
+
+  /// Loads the host code into this process, for as long as this object lives. A
+  /// variant of the kernels is compiled at its first launch.
+  mlir::FailureOr<CroqEntry> getEntry(llvm::StringRef function);
+
+private:
+  struct Variant;
+
+  explicit Compilation(llvm::raw_ostream &diagnostics);
+
+  mlir::LogicalResult load(const CompileOptions &options);
+  mlir::LogicalResult chooseArch(const CompileOptions &options);
+  mlir::LogicalResult lowerShared();
+  mlir::LogicalResult lowerHost();
+  mlir::LogicalResult compile(Variant &variant, bool needsCubin);
+  mlir::FailureOr<DeviceCode> compileFastVariant(bool needsCubin);
+  mlir::FailureOr<std::string> compileEverything(bool forLibrary);
+  mlir::LogicalResult loadJit();
+  mlir::LogicalResult
+  runPasses(mlir::Operation *op,
+            llvm::function_ref<void(mlir::OpPassManager &)> build);
+
+  mlir::DefaultTimingManager timingManager;
+  mlir::TimingScope timing;
+  mlir::MLIRContext context;
+  llvm::SourceMgr sourceMgr;
+  mlir::SourceMgrDiagnosticHandler handler;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  const Arch *arch = nullptr;
+  std::vector<std::unique_ptr<Variant>> variants;
+  bool isHostLowered = false;
+  std::unique_ptr<Jit> jit;
+};
+
+} // namespace croq
+
+#endif // CROQ_COMPILER_COMPILER_H

@@ -1,0 +1,24 @@
+//===- PTX.h - Device code generation ---------------------------*- C++ -*-===//
+
+#ifndef CROQ_TARGET_PTX_H
+#define CROQ_TARGET_PTX_H
+
+#include "croq/Target/Arch.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+#include <string>
+
+namespace croq {
+
+/// Compiles a module in the LLVM and NVVM dialects.
+mlir::FailureOr<std::string> translateToPtx(mlir::gpu::GPUModuleOp module,
+                                            const Arch &arch);
+
+/// Runs ptxas. Its spill warnings and performance notices are reported at
+/// `loc`.
+mlir::FailureOr<std::string> assemblePtx(mlir::Location loc,
+                                         llvm::StringRef ptx, const Arch &arch);
+
+} // namespace croq
+
+#endif // CROQ_TARGET_PTX_H

@@ -1,0 +1,41 @@
+//===- Commands.h - The commands of `croq` ----------------------*- C++ -*-===//
+
+#ifndef CROQ_TOOLS_COMMANDS_H
+#define CROQ_TOOLS_COMMANDS_H
+
+#include "croq/Compiler/Compiler.h"
+#include "croq/Tools/Arguments.h"
+
+namespace croq {
+
+enum class OutputKind { FromSuffix, Ptx, Cubin, Object, Shared, Executable };
+
+struct BuildOptions {
+  std::string output;
+  OutputKind kind = OutputKind::FromSuffix;
+  std::string runtimeDirectory;
+};
+
+struct RunOptions {
+  std::string device;
+  /// Empty for the only function.
+  std::string entry;
+  ArgumentOptions arguments;
+  /// NAME=FILE.npy, where NAME is a parameter or `return`.
+  std::vector<std::string> saves;
+};
+
+/// Each command prints its errors. `input` is a path, or "-" for MLIR on
+/// standard input.
+mlir::LogicalResult checkCommand(llvm::StringRef input, CompileOptions options);
+mlir::LogicalResult buildCommand(llvm::StringRef input, CompileOptions options,
+                                 const BuildOptions &build);
+mlir::LogicalResult runCommand(llvm::StringRef input, CompileOptions options,
+                               const RunOptions &run);
+
+/// Prints an error that is the fault of no source line.
+mlir::LogicalResult reportError(const llvm::Twine &message);
+
+} // namespace croq
+
+#endif // CROQ_TOOLS_COMMANDS_H

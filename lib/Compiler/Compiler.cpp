@@ -1,0 +1,223 @@
+//===- Compiler.cpp - The compile entry point -----------------------------===//
+
+#include "croq/Compiler/Compiler.h"
+#include "croq/InitAll.h"
+#include "croq/Target/PTX.h"
+#include "croq/Target/Toolchain.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+
+using namespace mlir;
+using namespace croq;
+
+/// A `gpu.module`, and as much of its code as has been asked for.
+struct Compilation::Variant {
+  Compilation *owner;
+  gpu::GPUModuleOp module;
+  DeviceCode code;
+  CroqImage image;
+
+  /// Implements CroqImage::compile.
+  static const char *fillImage(CroqImage *image, int32_t needsCubin) {
+    auto &variant = *static_cast<Variant *>(image->compileState);
+    if (failed(variant.owner->compile(variant, needsCubin)))
+      return "the kernels did not compile";
+    image->ptx = variant.code.ptx.c_str();
+    if (needsCubin) {
+      image->cubin = variant.code.cubin.data();
+      image->cubinSize = variant.code.cubin.size();
+    }
+    return nullptr;
+  }
+};
+
+Compilation::Compilation(raw_ostream &diagnostics)
+    : context(MLIRContext::Threading::DISABLED),
+      handler(sourceMgr, &context, diagnostics) {
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.printOpOnDiagnostic(false);
+}
+
+Compilation::~Compilation() = default;
+
+std::unique_ptr<Compilation>
+Compilation::create(std::unique_ptr<llvm::MemoryBuffer> source,
+                    const CompileOptions &options, raw_ostream &diagnostics) {
+  std::unique_ptr<Compilation> self(new Compilation(diagnostics));
+  self->timingManager.setEnabled(options.timing);
+  self->timing = self->timingManager.getRootScope();
+  self->sourceMgr.AddNewSourceBuffer(std::move(source), SMLoc());
+  if (failed(self->load(options)) || failed(self->chooseArch(options)) ||
+      failed(self->lowerShared()))
+    return nullptr;
+  return self;
+}
+
+LogicalResult Compilation::load(const CompileOptions &options) {
+  TimingScope scope = timing.nest("Read");
+  module = parseSourceFile<ModuleOp>(sourceMgr, &context);
+  return success(static_cast<bool>(module));
+}
+
+LogicalResult Compilation::chooseArch(const CompileOptions &options) {
+  std::string name = options.arch;
+  if (auto lowered = (*module)->getAttrOfType<StringAttr>("tileflow.arch")) {
+    if (!name.empty() && lowered != name)
+      return module->emitError("the input was lowered for ")
+             << lowered.getValue() << ", not " << name;
+    name = lowered.str();
+  } else if (name.empty()) {
+    name = options.defaultArch();
+  }
+  arch = lookupArch(name);
+  if (!arch)
+    return mlir::emitError(UnknownLoc::get(&context),
+                           describeUnknownArch(name));
+  return success();
+}
+
+LogicalResult
+Compilation::runPasses(Operation *op,
+                       function_ref<void(OpPassManager &)> build) {
+  PassManager passes(op->getName());
+  passes.enableTiming(timing);
+  // The input was verified when it was read, and croq-opt verifies each pass.
+  passes.enableVerifier(false);
+  build(passes);
+  return passes.run(op);
+}
+
+LogicalResult Compilation::lowerShared() {
+  for (auto kernels : module->getOps<gpu::GPUModuleOp>()) {
+    auto &variant = variants.emplace_back(std::make_unique<Variant>());
+    variant->owner = this;
+    variant->module = kernels;
+    variant->code.moduleName = kernels.getName();
+    variant->image.arch = arch->name.data();
+    variant->image.compile = Variant::fillImage;
+    variant->image.compileState = variant.get();
+  }
+  return success();
+}
+
+LogicalResult Compilation::lowerHost() {
+  if (std::exchange(isHostLowered, true))
+    return success();
+  return success();
+}
+
+LogicalResult Compilation::compile(Variant &variant, bool needsCubin) {
+  DeviceCode &code = variant.code;
+  if (code.ptx.empty()) {
+    TimingScope scope = timing.nest("PTX");
+    FailureOr<std::string> ptx = translateToPtx(variant.module, *arch);
+    if (failed(ptx))
+      return failure();
+    code.ptx = std::move(*ptx);
+  }
+  if (needsCubin && code.cubin.empty()) {
+    TimingScope scope = timing.nest("ptxas");
+    FailureOr<std::string> cubin =
+        assemblePtx(variant.module.getLoc(), code.ptx, *arch);
+    if (failed(cubin))
+      return failure();
+    code.cubin = std::move(*cubin);
+  }
+  return success();
+}
+
+FailureOr<DeviceCode> Compilation::compileFastVariant(bool needsCubin) {
+  if (variants.empty())
+    return module->emitError("the program has no kernels");
+  auto *fast = variants.front().get();
+  for (auto &variant : variants)
+    if (variant->code.moduleName == "fast")
+      fast = variant.get();
+  if (failed(compile(*fast, needsCubin)))
+    return failure();
+  return fast->code;
+}
+
+FailureOr<std::string> Compilation::emitPtx() {
+  FailureOr<DeviceCode> code = compileFastVariant(/*needsCubin=*/false);
+  if (failed(code))
+    return failure();
+  return code->ptx;
+}
+
+FailureOr<std::string> Compilation::emitCubin() {
+  FailureOr<DeviceCode> code = compileFastVariant(/*needsCubin=*/true);
+  if (failed(code))
+    return failure();
+  return code->cubin;
+}
+
+FailureOr<std::string> Compilation::compileEverything(bool forLibrary) {
+  if (failed(lowerHost()))
+    return failure();
+  SmallVector<DeviceCode> images;
+  for (auto &variant : variants) {
+    if (failed(compile(*variant, /*needsCubin=*/true)))
+      return failure();
+    images.push_back(variant->code);
+  }
+  TimingScope scope = timing.nest("Host code");
+  return emitHostObject(*module, *arch, images, forLibrary);
+}
+
+FailureOr<std::string> Compilation::emitObject() {
+  return compileEverything(/*forLibrary=*/false);
+}
+
+FailureOr<std::string>
+Compilation::emitSharedLibrary(StringRef runtimeDirectory) {
+  FailureOr<std::string> object = compileEverything(/*forLibrary=*/true);
+  if (failed(object))
+    return failure();
+  TimingScope scope = timing.nest("Link");
+  return linkSharedLibrary(module->getLoc(), *object, runtimeDirectory);
+}
+
+FailureOr<Signatures> Compilation::getSignatures() {
+  if (failed(lowerHost()))
+    return failure();
+  auto global = module->lookupSymbol<LLVM::GlobalOp>(kSignaturesSymbol);
+  auto json = dyn_cast_if_present<StringAttr>(global ? global.getValueOrNull()
+                                                     : Attribute());
+  if (!json)
+    return Signatures{arch->name.str(), {}};
+  llvm::Expected<Signatures> signatures =
+      parseSignatures(json.getValue().rtrim('\0'));
+  if (!signatures)
+    return emitError(global.getLoc(), signatures.takeError());
+  return std::move(*signatures);
+}
+
+LogicalResult Compilation::loadJit() {
+  if (failed(lowerHost()))
+    return failure();
+  TimingScope scope = timing.nest("Host code");
+  FailureOr<std::string> object = emitJitObject(*module);
+  if (failed(object))
+    return failure();
+  llvm::StringMap<CroqImage *> images;
+  for (auto &variant : variants)
+    images[variant->code.moduleName] = &variant->image;
+  if (llvm::Error error = Jit::load(*object, images).moveInto(jit))
+    return emitError(module->getLoc(), std::move(error));
+  return success();
+}
+
+FailureOr<CroqEntry> Compilation::getEntry(StringRef function) {
+  if (!jit && failed(loadJit()))
+    return failure();
+  TimingScope scope = timing.nest("Link");
+  llvm::Expected<CroqEntry> entry = jit->lookup(function);
+  if (!entry)
+    return emitError(module->getLoc(), entry.takeError());
+  return *entry;
+}

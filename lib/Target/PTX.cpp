@@ -1,0 +1,126 @@
+//===- PTX.cpp - Device code generation -----------------------------------===//
+
+#include "croq/Target/PTX.h"
+#include "CodeGen.h"
+#include "croq/Target/Toolchain.h"
+
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/TargetSelect.h"
+
+using namespace mlir;
+using namespace croq;
+
+/// What kernels need of -O3, in a fraction of its time. The back end adds
+/// strength reduction and the merging of adjacent accesses.
+static constexpr StringLiteral kPipeline =
+    "nvvm-reflect,always-inline,globaldce,"
+    "function("
+    "nvvm-intr-range,sroa,early-cse,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),"
+    "croq-unroll-array-loops,loop(indvars,loop-deletion,loop-unroll-full),"
+    "loop-unroll<O3;no-partial;no-peeling;no-runtime>,"
+    "sroa,infer-address-spaces,correlated-propagation,gvn<no-pre;no-load-pre>,"
+    "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg)";
+
+static void initializeNVPTX() {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  // 32-bit shared pointers, which LLVM offers only as an option.
+  llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(
+      0, "nvptx-short-ptr", "true");
+}
+
+static std::unique_ptr<llvm::TargetMachine> createMachine(const Arch &arch) {
+  static llvm::once_flag once;
+  llvm::call_once(once, initializeNVPTX);
+
+  llvm::Triple triple("nvptx64-nvidia-cuda");
+  std::string error;
+  const llvm::Target *target =
+      llvm::TargetRegistry::lookupTarget(triple, error);
+  llvm::TargetOptions options;
+  // Only operations marked `contract` become fused multiply-adds.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, arch.name, "+ptx" + std::to_string(arch.ptxVersion), options,
+      std::nullopt));
+}
+
+static bool callsLibdevice(const llvm::Module &module) {
+  return llvm::any_of(module, [](const llvm::Function &function) {
+    return function.isDeclaration() && !function.use_empty() &&
+           function.getName().starts_with("__nv_");
+  });
+}
+
+/// Reads only the functions that `module` reaches.
+static llvm::Error linkLibdevice(llvm::Module &module) {
+  llvm::Expected<std::string> path = findLibdevice();
+  if (!path)
+    return path.takeError();
+  auto buffer = llvm::MemoryBuffer::getFile(*path);
+  if (!buffer)
+    return llvm::createFileError(*path, buffer.getError());
+  auto library = llvm::getLazyBitcodeModule(**buffer, module.getContext());
+  if (!library)
+    return llvm::createFileError(*path, library.takeError());
+  (*library)->setTargetTriple(module.getTargetTriple());
+  (*library)->setDataLayout(module.getDataLayout());
+  if (llvm::Linker::linkModules(module, std::move(*library),
+                                llvm::Linker::LinkOnlyNeeded))
+    return llvm::createStringError("cannot link '" + *path + "'");
+  return llvm::Error::success();
+}
+
+static void setAttributes(llvm::Function &function) {
+  if (function.getCallingConv() != llvm::CallingConv::PTX_Kernel) {
+    function.setLinkage(llvm::GlobalValue::InternalLinkage);
+    if (!function.hasFnAttribute(llvm::Attribute::NoInline))
+      function.addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+  // Inline PTX may be a collective instruction, which must not be moved into
+  // divergent code, and the LLVM dialect has no way to say so.
+  function.setConvergent();
+  for (llvm::Instruction &instruction : llvm::instructions(function))
+    if (auto *call = dyn_cast<llvm::CallInst>(&instruction))
+      if (call->isInlineAsm())
+        call->setConvergent();
+}
+
+FailureOr<std::string> croq::translateToPtx(gpu::GPUModuleOp module,
+                                            const Arch &arch) {
+  std::unique_ptr<llvm::TargetMachine> machine = createMachine(arch);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<llvm::Module> llvmModule =
+      translateForMachine(module, *machine, context);
+  if (!llvmModule)
+    return failure();
+
+  if (callsLibdevice(*llvmModule))
+    if (llvm::Error error = linkLibdevice(*llvmModule))
+      return emitError(module.getLoc(), std::move(error));
+  for (llvm::Function &function : *llvmModule)
+    if (!function.isDeclaration())
+      setAttributes(function);
+
+  runLLVMPasses(*llvmModule, *machine, kPipeline);
+  return emitMachineCode(module.getLoc(), *llvmModule, *machine,
+                         llvm::CodeGenFileType::AssemblyFile);
+}
+
+FailureOr<std::string> croq::assemblePtx(Location loc, StringRef ptx,
+                                         const Arch &arch) {
+  return runFileToFile(loc, findPtxas(),
+                       {"--gpu-name", arch.name, "--warn-on-spills"}, ptx,
+                       "ptx");
+}

@@ -1,0 +1,16 @@
+croq_add_library(CroqTools
+  Arguments.cpp
+  Array.cpp
+  Commands.cpp
+  CroqMain.cpp
+  Npy.cpp
+  Runner.cpp
+  TranslateMain.cpp
+
+  LINK_LIBS
+  CroqCompiler
+  MLIRDialectUtils
+  MLIRTranslateLib
+)
+set_source_files_properties(CroqMain.cpp PROPERTIES
+  COMPILE_DEFINITIONS CROQ_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,224 @@
+//===- Commands.cpp - The commands of `croq` ------------------------------===//
+
+#include "croq/Tools/Commands.h"
+#include "croq/Tools/Npy.h"
+#include "croq/Tools/Runner.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace mlir;
+using namespace croq;
+namespace fs = llvm::sys::fs;
+
+static constexpr StringLiteral kResultName = "return";
+
+LogicalResult croq::reportError(const Twine &message) {
+  llvm::WithColor::error(llvm::errs(), "croq") << message << '\n';
+  return failure();
+}
+
+static LogicalResult report(llvm::Error error) {
+  if (!error)
+    return success();
+  bool isComplete = error.isA<RuntimeError>();
+  std::string message = llvm::toString(std::move(error));
+  if (!isComplete)
+    return reportError(message);
+  llvm::errs() << message << '\n';
+  return failure();
+}
+
+/// A file appears whole or not at all. A pipe or a device is written in place.
+static LogicalResult writeOutput(StringRef path,
+                                 function_ref<void(raw_ostream &)> print) {
+  if (path != "-" && (!fs::exists(path) || fs::is_regular_file(path)))
+    return report(llvm::writeToOutput(path, [&](raw_ostream &os) {
+      print(os);
+      auto &file = static_cast<llvm::raw_fd_ostream &>(os);
+      file.flush();
+      std::error_code code = file.error();
+      file.clear_error();
+      return code ? llvm::createFileError(path, code) : llvm::Error::success();
+    }));
+
+  std::error_code code;
+  llvm::raw_fd_ostream os(path, code);
+  if (!code) {
+    print(os);
+    os.flush();
+    code = os.error();
+    os.clear_error();
+  }
+  return code ? report(llvm::createFileError(path, code)) : success();
+}
+
+static std::unique_ptr<Compilation> compileFile(StringRef path,
+                                                CompileOptions options) {
+  auto source = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!source) {
+    (void)report(llvm::createFileError(path, source.getError()));
+    return nullptr;
+  }
+  options.isMlir =
+      path == "-" || path.ends_with(".mlir") || isBytecode(**source);
+  return Compilation::create(std::move(*source), options, llvm::errs());
+}
+
+/// Asks the driver only if the architecture is not otherwise known.
+static void defaultToGpuArch(CompileOptions &options) {
+  options.defaultArch = [] {
+    std::optional<Runner> gpu = llvm::expectedToOptional(Runner::open("gpu"));
+    return gpu ? gpu->getArch().str() : kDefaultArch.str();
+  };
+}
+
+//===----------------------------------------------------------------------===//
+// check and build
+//===----------------------------------------------------------------------===//
+
+LogicalResult croq::checkCommand(StringRef input, CompileOptions options) {
+  defaultToGpuArch(options);
+  return success(compileFile(input, options) != nullptr);
+}
+
+static OutputKind getOutputKind(const BuildOptions &build) {
+  if (build.kind != OutputKind::FromSuffix)
+    return build.kind;
+  return StringSwitch<OutputKind>(build.output)
+      .Case("-", OutputKind::Ptx)
+      .EndsWith(".ptx", OutputKind::Ptx)
+      .EndsWith(".cubin", OutputKind::Cubin)
+      .EndsWith(".o", OutputKind::Object)
+      .EndsWith(".so", OutputKind::Shared)
+      .Default(OutputKind::Executable);
+}
+
+static FailureOr<std::string> emit(Compilation &compilation,
+                                   const BuildOptions &build) {
+  switch (getOutputKind(build)) {
+  case OutputKind::Ptx:
+    return compilation.emitPtx();
+  case OutputKind::Cubin:
+    return compilation.emitCubin();
+  case OutputKind::Object:
+    return compilation.emitObject();
+  case OutputKind::Shared:
+    return compilation.emitSharedLibrary(build.runtimeDirectory);
+  default:
+    return reportError("executables are not supported yet; give --emit ptx, "
+                       "cubin, obj or shared");
+  }
+}
+
+LogicalResult croq::buildCommand(StringRef input, CompileOptions options,
+                                 const BuildOptions &build) {
+  if (fs::equivalent(input, build.output))
+    return reportError("the output would overwrite the input '" + input + "'");
+  defaultToGpuArch(options);
+  std::unique_ptr<Compilation> compilation = compileFile(input, options);
+  if (!compilation)
+    return failure();
+  FailureOr<std::string> output = emit(*compilation, build);
+  if (failed(output))
+    return failure();
+  return writeOutput(build.output, [&](raw_ostream &os) { os << *output; });
+}
+
+//===----------------------------------------------------------------------===//
+// run
+//===----------------------------------------------------------------------===//
+
+static FailureOr<Signature> chooseFunction(Compilation &compilation,
+                                           StringRef entry) {
+  FailureOr<Signatures> signatures = compilation.getSignatures();
+  if (failed(signatures))
+    return failure();
+  ArrayRef<Signature> functions = signatures->functions;
+  if (functions.empty())
+    return reportError("the program has no function to run");
+
+  SmallVector<StringRef> names;
+  for (const Signature &function : functions) {
+    if (entry.empty() ? functions.size() == 1 : function.name == entry)
+      return function;
+    names.push_back(function.name);
+  }
+  if (entry.empty())
+    return reportError("choose a function with --entry: " + join(names, ", "));
+  return reportError("--entry names '" + entry + "', but the program has " +
+                     join(names, ", "));
+}
+
+/// The parameters, then the result: what --save can name.
+static SmallVector<StringRef> getValueNames(const Signature &function) {
+  SmallVector<StringRef> names;
+  for (const Parameter &parameter : function.parameters)
+    names.push_back(parameter.name);
+  if (function.result)
+    names.push_back(kResultName);
+  return names;
+}
+
+/// Appends the result, if there is one, to `values`.
+static LogicalResult call(Runner &runner, CroqEntry entry,
+                          const Signature &function,
+                          std::vector<Array> &values) {
+  llvm::Expected<std::optional<Array>> result =
+      runner.call(entry, function, values);
+  if (!result)
+    return report(result.takeError());
+  if (*result)
+    values.push_back(std::move(**result));
+  return success();
+}
+
+static LogicalResult runFunction(Compilation &compilation, Runner &runner,
+                                 const Signature &function,
+                                 const RunOptions &run) {
+  SmallVector<StringRef> names = getValueNames(function);
+  auto saves = parseAssignments("--save", run.saves, names);
+  if (!saves)
+    return report(saves.takeError());
+  auto values = makeArguments(function, run.arguments);
+  if (!values)
+    return report(values.takeError());
+  FailureOr<CroqEntry> entry = compilation.getEntry(function.name);
+  if (failed(entry))
+    return failure();
+
+  if (run.device == "auto" && runner.isSimulator())
+    llvm::WithColor::note(llvm::errs(), "croq")
+        << "no GPU was found; running on the simulator\n";
+  if (failed(call(runner, *entry, function, *values)))
+    return failure();
+
+  if (function.result && function.result->storage == Parameter::Storage::Scalar)
+    llvm::outs() << values->back().printScalar() << '\n';
+  for (auto [name, path] : *saves) {
+    const Array &array = (*values)[llvm::find(names, name) - names.begin()];
+    if (failed(
+            writeOutput(path, [&](raw_ostream &os) { printNpy(array, os); })))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult croq::runCommand(StringRef input, CompileOptions options,
+                               const RunOptions &run) {
+  llvm::Expected<Runner> runner = Runner::open(run.device);
+  if (!runner)
+    return report(runner.takeError());
+  options.defaultArch = [&] { return runner->getArch().str(); };
+  std::unique_ptr<Compilation> compilation = compileFile(input, options);
+  if (!compilation)
+    return failure();
+  FailureOr<Signature> function = chooseFunction(*compilation, run.entry);
+  if (failed(function))
+    return failure();
+  return runFunction(*compilation, *runner, *function, run);
+}

@@ -1,0 +1,3 @@
+croq_add_tool(croq croq.cpp LINK_LIBS CroqTools)
+# For --emit shared.
+add_dependencies(croq CroqRuntime)
