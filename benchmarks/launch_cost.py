@@ -1,0 +1,51 @@
+"""Host time of a call, with all its checks, down to a driver that does nothing."""
+
+import ctypes
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import croq
+from cases import CASES, Case
+from contenders import Problem
+from croq._capi import PREFIX, pointer_array
+from croq.testing import Toolchain
+from host_timer import measure, report
+
+HERE = Path(__file__).absolute().parent
+CALLS, RUNS = 100_000, 15
+
+
+def build_loop(directory: Path) -> ctypes.CDLL:
+    flags = ["-O2", "-shared", "-fPIC", f"-I{HERE.parent / 'include'}"]
+    subprocess.check_call(["cc", *flags, HERE / "repeat.c", "-o", directory / "repeat.so"])
+    return ctypes.CDLL(str(directory / "repeat.so"))
+
+
+def run_case(case: Case, toolchain: Toolchain, context: croq.Context, loop: ctypes.CDLL) -> None:
+    function = croq.load(case.program(toolchain).emit("shared"), context).functions[case.function]
+    arguments = Problem(case, function, case.tiny_size).copy_arguments(context.upload)
+    values = function.pack(*arguments)
+    pointers = pointer_array([ctypes.addressof(value) for value in values])
+    samples = measure(
+        lambda: context.check(loop.repeat(function.entry, context.handle, pointers, CALLS)), RUNS
+    )
+    report(f"{case.name}, from C", samples, 1e6 / CALLS, "us")
+    samples = measure(lambda: [function(*arguments) for _ in range(1000)], RUNS)
+    report(f"{case.name}, from Python", samples, 1e6 / 1000, "us")
+
+
+def main() -> None:
+    # The runtime finds this library by its soname, in place of any real driver.
+    os.environ["CROQ_MOCK_IDLE"] = "1"
+    ctypes.CDLL(str(PREFIX / "lib" / "mock" / "libcuda.so.1"))
+    context = croq.Context("gpu")
+    with tempfile.TemporaryDirectory() as scratch:
+        loop = build_loop(Path(scratch))
+        for case in CASES:
+            run_case(case, Toolchain(Path(scratch)), context, loop)
+
+
+if __name__ == "__main__":
+    main()

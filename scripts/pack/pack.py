@@ -1,0 +1,83 @@
+"""Packs the tests and benchmarks, with all that they compile, for a GPU host."""
+
+import argparse
+import importlib.metadata
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).absolute().parent
+ROOT = HERE.parents[1]
+SOURCES = [
+    "LICENSE",
+    "benchmarks",
+    "examples",
+    "include/croq/Runtime",
+    "include/croq/Simulator",
+    "lib/Runtime",
+    "lib/Simulator",
+    "pyproject.toml",
+    "python/croq",
+    "test/Execution",
+    "test/Runtime",
+    "test/conftest.py",
+]
+# pytest and what it needs: all pure Python.
+BUNDLED = ["execnet", "iniconfig", "packaging", "pluggy", "pygments", "pytest", "pytest-xdist"]
+
+
+def copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
+    else:
+        shutil.copy(source, target)
+
+
+def bundle(distribution: str, target: Path) -> None:
+    for file in importlib.metadata.files(distribution) or []:
+        if file.parts[0] != ".." and file.suffix != ".pyc":
+            copy(Path(file.locate()), target / file)
+
+
+def record(store: Path, pytest_arguments: list[str]) -> None:
+    """Runs the tests and benchmarks on the simulator, which fills `store`."""
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "build" / "python")}
+    with tempfile.TemporaryDirectory() as scratch:
+        tests = ["-m", "pytest", "-q", "-n", "auto", f"--basetemp={scratch}", "test/Execution"]
+        for command in ([*tests, *pytest_arguments], ["benchmarks/kernels.py"]):
+            options = ["--device=sim", f"--store={store}"]
+            if subprocess.call([sys.executable, *command, *options], cwd=ROOT, env=environment):
+                sys.exit("error: nothing was packed, since the run on the simulator failed")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path, help="new or empty")
+    parser.add_argument("pytest_arguments", nargs=argparse.REMAINDER, help="such as -k gemm")
+    options = parser.parse_args()
+    target = options.directory.resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        sys.exit(f"error: {target} exists and is not an empty directory")
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        pack = Path(scratch) / "pack"
+        for source in SOURCES:
+            copy(ROOT / source, pack / source)
+        copy(HERE / "run.py", pack / "run")
+        copy(HERE / "stand-ins", pack / "stand-ins")
+        for distribution in BUNDLED:
+            bundle(distribution, pack / "bundled")
+        record(pack / "store", options.pytest_arguments)
+        pack.replace(target)
+
+    size = sum(file.stat().st_size for file in target.rglob("*") if file.is_file())
+    print(f"Packed {size / 2**20:.1f} MiB. Copy {target} to a GPU host and start its `run`.")
+
+
+if __name__ == "__main__":
+    main()

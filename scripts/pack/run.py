@@ -1,0 +1,106 @@
+#!/usr/bin/env python3
+"""Builds the runtime, then runs Croq's tests and benchmarks on this host's GPU.
+
+Needs a C++20 compiler and NumPy; the benchmarks need PyTorch too. Other
+arguments go to pytest.
+"""
+
+import argparse
+import importlib.util
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+PACK = Path(__file__).absolute().parent
+BUILD = PACK / "build"
+FLAGS = ["-std=c++20", "-O2", "-fPIC", "-fvisibility=hidden", "-pthread", f"-I{PACK / 'include'}"]
+
+
+def find_compiler() -> list[str]:
+    for command in [shlex.split(os.environ.get("CXX", "")), ["g++"], ["clang++"], ["c++"]]:
+        if command and shutil.which(command[0]):
+            return command
+    sys.exit("error: there is no C++ compiler; name one in CXX")
+
+
+def build_runtime() -> None:
+    library = BUILD / "lib" / "libCroqRuntime.so"
+    if library.exists():
+        return
+    compiler = [*find_compiler(), *FLAGS]
+    print(f"Building the runtime with {compiler[0]}", flush=True)
+
+    def run_compiler(output: Path, *arguments: str | Path) -> Path:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        if subprocess.call([*compiler, *arguments, "-o", output]):
+            sys.exit("error: the runtime did not build")
+        return output
+
+    def compile_source(source: Path) -> Path:
+        relative = source.relative_to(PACK)
+        component = PACK.joinpath(*relative.parts[:2])
+        output = BUILD / "objects" / relative.with_suffix(".o")
+        return run_compiler(output, "-c", source, f"-I{component}")
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        objects = list(pool.map(compile_source, sorted((PACK / "lib").rglob("*.cpp"))))
+    shutil.copytree(PACK / "python", BUILD / "python", dirs_exist_ok=True)
+    run_compiler(library, "-shared", f"-Wl,-soname,{library.name}", *objects, "-ldl")
+
+
+def run_python(*arguments: str, path: tuple[str, ...] = ()) -> int:
+    directories = [str(PACK / name) for name in ("build/python", *path)]
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(filter(None, [*directories, os.environ.get("PYTHONPATH")])),
+        # The host's plug-ins were not made for the bundled pytest.
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    }
+    return subprocess.call([sys.executable, *arguments], cwd=PACK, env=environment)
+
+
+def run_tests(arguments: list[str], results: Path) -> int:
+    stand_ins = () if importlib.util.find_spec("ml_dtypes") else ("stand-ins",)
+    workers = min(4, len(os.sched_getaffinity(0)))
+    return run_python(
+        *("-m", "pytest", "-q", "--tb=short", f"--junit-xml={results / 'tests.xml'}"),
+        # A kernel that crashes or hangs costs one worker process, not the run.
+        *("-p", "xdist.plugin", f"-n{workers}", "--max-worker-restart=100"),
+        *("-o", "faulthandler_timeout=60"),
+        *arguments,
+        path=("bundled", *stand_ins),
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--device", choices=["gpu", "sim"], default="gpu")
+    parser.add_argument("--only", choices=["tests", "benchmarks"])
+    parser.add_argument("--results", type=Path, default=PACK / "results", metavar="DIRECTORY")
+    options, pytest_arguments = parser.parse_known_args()
+    if sys.version_info < (3, 11) or not importlib.util.find_spec("numpy"):
+        sys.exit(f"error: {sys.executable} is not Python 3.11 or later with NumPy")
+
+    build_runtime()
+    probe = "import croq, sys\ntry: print('Device:', croq.Context(sys.argv[1]).name)\n"
+    if run_python("-c", probe + "except croq.Error as error: sys.exit(str(error))", options.device):
+        return 1
+
+    results = options.results.absolute()
+    results.mkdir(parents=True, exist_ok=True)
+    common = [f"--device={options.device}", f"--store={PACK / 'store'}"]
+    statuses = {}
+    if options.only != "benchmarks":
+        statuses["tests"] = run_tests([*common, *pytest_arguments], results)
+    if options.only != "tests":
+        report = f"--json={results / 'benchmarks.json'}"
+        statuses["benchmarks"] = run_python("benchmarks/kernels.py", *common, report)
+    print(", ".join(f"{part} {'FAILED' if code else 'passed'}" for part, code in statuses.items()))
+    return int(any(statuses.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
