@@ -1,0 +1,38 @@
+find_package(Threads REQUIRED)
+
+add_library(CroqSimulator STATIC
+  AsyncCopies.cpp
+  Atomic.cpp
+  Block.cpp
+  BlockMemory.cpp
+  Decoder.cpp
+  Floats.cpp
+  Fragments.cpp
+  GlobalMemory.cpp
+  Grid.cpp
+  Kernel.cpp
+  KernelBuilder.cpp
+  Lexer.cpp
+  MBarriers.cpp
+  NamedBarriers.cpp
+  Parser.cpp
+  Simulator.cpp
+  TensorMap.cpp
+  Types.cpp
+  Warp.cpp
+  WgmmaQueue.cpp
+  Instructions/AsyncCopy.cpp
+  Instructions/Barrier.cpp
+  Instructions/Bits.cpp
+  Instructions/Collective.cpp
+  Instructions/Compare.cpp
+  Instructions/Control.cpp
+  Instructions/Convert.cpp
+  Instructions/Float.cpp
+  Instructions/Integer.cpp
+  Instructions/Matrix.cpp
+  Instructions/Memory.cpp
+)
+target_link_libraries(CroqSimulator PUBLIC Threads::Threads)
+# Tests run through the simulator, so it is optimised in every kind of build.
+target_compile_options(CroqSimulator PRIVATE -O2)

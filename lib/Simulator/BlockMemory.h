@@ -1,0 +1,93 @@
+//===- BlockMemory.h - The memory that a block reaches ----------*- C++ -*-===//
+
+#ifndef CROQ_LIB_SIMULATOR_BLOCKMEMORY_H
+#define CROQ_LIB_SIMULATOR_BLOCKMEMORY_H
+
+#include "Kernel.h"
+
+namespace croq::sim {
+
+enum class AccessKind : uint8_t { Read, Write, Update };
+
+struct Access {
+  AccessKind kind;
+  Space space;
+  uint64_t address;
+  uint32_t bytes;
+  uint32_t alignment;
+  unsigned thread;
+};
+
+/// What all blocks of a launch share.
+struct Launch {
+  const Kernel &kernel;
+  runtime::LaunchShape shape;
+  std::vector<uint8_t> parameters;
+  const GlobalMemory &memory;
+  std::optional<uint64_t> seed;
+
+  unsigned getThreadCount() const {
+    return shape.block[0] * shape.block[1] * shape.block[2];
+  }
+};
+
+class BlockMemory {
+public:
+  explicit BlockMemory(const Launch &launch);
+
+  /// Poisons shared and local memory.
+  void reset();
+
+  /// Checks an access and returns its bytes. Every access of every instruction
+  /// comes through here, so this is the place to observe them.
+  uint8_t *access(Access request) {
+    if (request.space == Space::Generic) {
+      request.space = getSpaceOf(request.address);
+      request.address -= getWindow(request.space);
+    }
+    if (request.address & (request.alignment - 1))
+      reportMisaligned(request);
+    changeCount += request.kind == AccessKind::Write;
+    if (request.space == Space::Global) {
+      if (!recent || !recent->contains(request.address, request.bytes))
+        findAllocation(request);
+      return recent->touch(request.address, request.bytes);
+    }
+    const Region &region = regions[unsigned(request.space)];
+    uint64_t offset = request.address - region.start;
+    if (offset > region.size || request.bytes > region.size - offset ||
+        (region.isReadOnly && request.kind != AccessKind::Read))
+      reportInvalid(request);
+    return region.data + request.thread * region.threadStride + offset;
+  }
+
+  /// Grows whenever something that a waiting thread could see may have changed.
+  uint64_t getChangeCount() const { return changeCount; }
+  void noteChange() { ++changeCount; }
+
+  static std::string describeShared(uint64_t address);
+
+private:
+  struct Region {
+    uint8_t *data = nullptr;
+    uint64_t start = 0;
+    uint64_t size = 0;
+    uint64_t threadStride = 0;
+    bool isReadOnly = false;
+  };
+
+  void findAllocation(Access request);
+  std::string describe(Access request) const;
+  [[noreturn]] void reportMisaligned(Access request) const;
+  [[noreturn]] void reportInvalid(Access request) const;
+
+  const GlobalMemory &global;
+  const Allocation *recent = nullptr;
+  std::vector<uint8_t> shared, local;
+  std::array<Region, unsigned(Space::Global)> regions;
+  uint64_t changeCount = 0;
+};
+
+} // namespace croq::sim
+
+#endif // CROQ_LIB_SIMULATOR_BLOCKMEMORY_H

@@ -1,0 +1,45 @@
+//===- Grid.h - The blocks of a launch, on host threads ---------*- C++ -*-===//
+
+#ifndef CROQ_LIB_SIMULATOR_GRID_H
+#define CROQ_LIB_SIMULATOR_GRID_H
+
+#include "BlockMemory.h"
+
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+
+namespace croq::sim {
+
+/// Blocks start in order, and the error of the first one that fails is the
+/// launch's, however many host threads there are.
+class Grid {
+public:
+  explicit Grid(const Launch &launch);
+  void run();
+
+  bool hasFailedBefore(uint64_t block) const { return firstFailure < block; }
+
+  /// For a block that can only wait. Returns true once another block may have
+  /// changed memory since `seenVersion`, and false if all of them wait.
+  bool waitForChange(uint64_t &seenVersion, bool hasChanged);
+
+private:
+  void work();
+  void announceChange();
+
+  const Launch &launch;
+  uint64_t blockCount;
+  std::atomic<uint64_t> firstFailure = UINT64_MAX;
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  uint64_t nextBlock = 0;
+  uint64_t version = 1;
+  unsigned workers = 0, waitingWorkers = 0;
+  std::exception_ptr error;
+};
+
+} // namespace croq::sim
+
+#endif // CROQ_LIB_SIMULATOR_GRID_H

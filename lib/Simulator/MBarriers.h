@@ -1,0 +1,46 @@
+//===- MBarriers.h - A block's mbarrier objects -----------------*- C++ -*-===//
+
+#ifndef CROQ_LIB_SIMULATOR_MBARRIERS_H
+#define CROQ_LIB_SIMULATOR_MBARRIERS_H
+
+#include "BlockMemory.h"
+
+namespace croq::sim {
+
+struct MBarrier {
+  uint32_t expectedArrivals = 0;
+  int64_t pendingArrivals = 0;
+  int64_t pendingBytes = 0; ///< The ISA's tx-count.
+  uint32_t phase = 0;       ///< How many phases have completed.
+};
+
+/// The objects are opaque, so their state is kept here. Their bytes in shared
+/// memory hold a marker, which shows if something overwrites them.
+class MBarriers {
+public:
+  explicit MBarriers(BlockMemory &memory) : memory(memory) {}
+
+  void reset() { barriers.clear(); }
+  void initialize(uint32_t address, uint32_t count);
+  void invalidate(uint32_t address);
+
+  const MBarrier &get(uint32_t address) { return find(address); }
+  /// `count` may be negative, for an arrival that is announced now.
+  void arrive(uint32_t address, int64_t count);
+  void drop(uint32_t address, uint32_t count);
+  void addPendingBytes(uint32_t address, int64_t bytes);
+
+  std::string describe(uint32_t address) const;
+
+private:
+  uint8_t *getBytes(uint32_t address, AccessKind kind);
+  MBarrier &find(uint32_t address);
+  void advance(MBarrier &barrier);
+
+  BlockMemory &memory;
+  std::map<uint32_t, MBarrier> barriers;
+};
+
+} // namespace croq::sim
+
+#endif // CROQ_LIB_SIMULATOR_MBARRIERS_H
