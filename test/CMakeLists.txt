@@ -3,6 +3,8 @@ find_program(CROQ_PYTHON python3
   HINTS ${PROJECT_SOURCE_DIR}/.venv/bin $ENV{VIRTUAL_ENV}/bin
   DOC "The Python, with NumPy and ml_dtypes, that tests run")
 
+add_subdirectory(Runtime)
+
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
 get_property(croq_tools GLOBAL PROPERTY CROQ_TOOLS)

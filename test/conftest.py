@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import croq
+from croq._capi import PREFIX
 from croq.testing import Toolchain
 
 
@@ -64,3 +65,12 @@ def context(device):
 def _skip_on_gpu(request, device):
     if request.node.get_closest_marker("simulator_only") and not device.is_simulator:
         pytest.skip("relies on the simulator")
+
+
+@pytest.fixture
+def mock_driver():
+    """An environment in which libcuda.so.1 is test/Runtime/MockDriver.cpp."""
+    directory = PREFIX / "lib" / "mock"
+    if not (directory / "libcuda.so.1").exists():
+        pytest.skip("the mock driver is not built")
+    return {**os.environ, "LD_LIBRARY_PATH": str(directory), "PYTHONPATH": str(PREFIX / "python")}

@@ -14,12 +14,7 @@ set_target_properties(CroqRuntimeObjects PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
 )
-target_link_libraries(CroqRuntimeObjects PUBLIC ${CMAKE_DL_LIBS})
-if(TARGET CroqSimulator)
-  target_link_libraries(CroqRuntimeObjects PUBLIC CroqSimulator)
-else()
-  target_compile_definitions(CroqRuntimeObjects PRIVATE CROQ_NO_SIMULATOR)
-endif()
+target_link_libraries(CroqRuntimeObjects PUBLIC CroqSimulator ${CMAKE_DL_LIBS})
 
 add_library(CroqRuntimeStatic STATIC)
 target_link_libraries(CroqRuntimeStatic PUBLIC CroqRuntimeObjects)

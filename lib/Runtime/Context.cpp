@@ -28,11 +28,7 @@ static std::optional<uint64_t> readSeed() {
 std::unique_ptr<Device> openSimulator(std::optional<uint64_t> seed) {
   sim::Options options;
   options.seed = seed;
-#ifdef CROQ_NO_SIMULATOR
-  fail("this build has no simulator");
-#else
   return sim::createSimulator(options);
-#endif
 }
 
 std::unique_ptr<Device> openDevice(std::string_view name) {

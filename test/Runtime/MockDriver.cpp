@@ -1,0 +1,337 @@
+//===- MockDriver.cpp - A libcuda.so.1 in front of the simulator ----------===//
+//
+// It is as strict as the driver where the runtime could go wrong: calls need a
+// current context, large shared memory must be asked for, and a kernel's crash
+// shows only later and then for good. It cannot run a cubin, so it checks the
+// header and refuses it, as a driver that is older than ptxas does.
+//
+//   CROQ_MOCK_CAPABILITY=86  the compute capability, by default 90; 0: no GPU
+//   CROQ_MOCK_TRACE=1        prints loads and launches on standard error
+//   CROQ_MOCK_IDLE=1         launches and tensor maps do nothing
+//
+//===----------------------------------------------------------------------===//
+
+#include "croq/Simulator/Simulator.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <cuda.h>
+#include <elf.h>
+#include <list>
+#include <map>
+
+using namespace croq::runtime;
+
+struct CUctx_st {};
+
+struct CUfunc_st {
+  KernelHandle kernel;
+  int maxDynamicSharedBytes = 48 * 1024;
+};
+
+struct CUmod_st {
+  std::string ptx;
+  uint64_t id;
+  std::list<CUfunc_st> functions;
+};
+
+namespace {
+
+int readSetting(const char *name, int fallback) {
+  const char *text = std::getenv(name);
+  return text ? std::atoi(text) : fallback;
+}
+
+const int capability = readSetting("CROQ_MOCK_CAPABILITY", 90);
+const bool isTraced = readSetting("CROQ_MOCK_TRACE", 0);
+const bool isIdle = readSetting("CROQ_MOCK_IDLE", 0);
+const int maxSharedBytes = 1024 * (capability == 90   ? 227
+                                   : capability == 80 ? 163
+                                                      : 99);
+
+Device *simulator = nullptr;
+CUctx_st primaryContext;
+int retainCount = 0;
+thread_local CUcontext currentContext = nullptr;
+CUresult crash = CUDA_SUCCESS;
+
+const std::map<CUresult, const char *> errorNames = {
+#define NAME(error) {error, #error}
+    NAME(CUDA_ERROR_INVALID_VALUE),   NAME(CUDA_ERROR_OUT_OF_MEMORY),
+    NAME(CUDA_ERROR_NOT_INITIALIZED), NAME(CUDA_ERROR_NO_DEVICE),
+    NAME(CUDA_ERROR_INVALID_IMAGE),   NAME(CUDA_ERROR_INVALID_CONTEXT),
+    NAME(CUDA_ERROR_INVALID_PTX),     NAME(CUDA_ERROR_NOT_FOUND),
+    NAME(CUDA_ERROR_LAUNCH_FAILED),
+#undef NAME
+};
+
+CUresult checkContext() {
+  if (!simulator)
+    return CUDA_ERROR_NOT_INITIALIZED;
+  if (currentContext != &primaryContext || retainCount == 0)
+    return CUDA_ERROR_INVALID_CONTEXT;
+  return crash;
+}
+
+/// Runs `body` if the context is usable. Returns `failure` if it throws.
+template <typename Body>
+CUresult inContext(CUresult failure, Body body) {
+  if (CUresult result = checkContext())
+    return result;
+  try {
+    body();
+    return CUDA_SUCCESS;
+  } catch (const DeviceError &error) {
+    std::fprintf(stderr, "mock: %s\n", error.what());
+    return failure;
+  }
+}
+
+void require(bool condition, const char *rule) {
+  if (!condition)
+    throw DeviceError(rule);
+}
+
+CroqType convertType(CUtensorMapDataType type) {
+  static const std::map<CUtensorMapDataType, CroqType> types = {
+      {CU_TENSOR_MAP_DATA_TYPE_UINT8, CROQ_U8},
+      {CU_TENSOR_MAP_DATA_TYPE_UINT16, CROQ_U16},
+      {CU_TENSOR_MAP_DATA_TYPE_UINT32, CROQ_U32},
+      {CU_TENSOR_MAP_DATA_TYPE_INT32, CROQ_S32},
+      {CU_TENSOR_MAP_DATA_TYPE_UINT64, CROQ_U64},
+      {CU_TENSOR_MAP_DATA_TYPE_INT64, CROQ_S64},
+      {CU_TENSOR_MAP_DATA_TYPE_FLOAT16, CROQ_F16},
+      {CU_TENSOR_MAP_DATA_TYPE_FLOAT32, CROQ_F32},
+      {CU_TENSOR_MAP_DATA_TYPE_FLOAT64, CROQ_F64},
+      {CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, CROQ_BF16}};
+  return types.at(type);
+}
+
+void writeErrorLog(const char *text, unsigned count,
+                   const CUjit_option *options, void **values) {
+  std::map<CUjit_option, void *> byOption;
+  for (unsigned i = 0; i < count; ++i)
+    byOption[options[i]] = values[i];
+  std::snprintf(
+      static_cast<char *>(byOption[CU_JIT_ERROR_LOG_BUFFER]),
+      reinterpret_cast<size_t>(byOption[CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]),
+      "%s", text);
+}
+
+} // namespace
+
+// NOLINTBEGIN(readability-identifier-naming)
+
+CUresult cuGetErrorName(CUresult error, const char **name) {
+  auto found = errorNames.find(error);
+  *name = found == errorNames.end() ? nullptr : found->second;
+  return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGetErrorString(CUresult, const char **text) {
+  *text = "the mock driver refused";
+  return CUDA_SUCCESS;
+}
+
+CUresult cuInit(unsigned) {
+  if (capability == 0)
+    return CUDA_ERROR_NO_DEVICE;
+  if (!simulator)
+    simulator = croq::sim::createSimulator({}).release();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+  *device = ordinal;
+  return simulator ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice) {
+  std::snprintf(name, size, "Mock GPU");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
+                              CUdevice) {
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+    *value = capability / 10;
+  else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+    *value = capability % 10;
+  else if (attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
+    *value = maxSharedBytes;
+  else
+    return CUDA_ERROR_INVALID_VALUE;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) {
+  ++retainCount;
+  *context = &primaryContext;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice) {
+  --retainCount;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device) {
+  return inContext(CUDA_ERROR_INVALID_VALUE, [&] { *device = 0; });
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context) {
+  *context = currentContext;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  currentContext = context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize() { return checkContext(); }
+
+CUresult cuStreamSynchronize(CUstream) { return checkContext(); }
+
+CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream) {
+  return inContext(CUDA_ERROR_OUT_OF_MEMORY,
+                   [&] { *address = simulator->allocate(bytes, nullptr); });
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream) {
+  return inContext(CUDA_ERROR_INVALID_VALUE,
+                   [&] { simulator->free(address, nullptr); });
+}
+
+CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned) {
+  return inContext(CUDA_ERROR_OUT_OF_MEMORY, [&] {
+    // The driver does not clear it.
+    *memory = std::memset(simulator->allocateMapped(bytes), 0xA5, bytes);
+  });
+}
+
+CUresult cuMemFreeHost(void *) { return checkContext(); }
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes,
+                           CUstream) {
+  return inContext(CUDA_ERROR_INVALID_VALUE,
+                   [&] { simulator->copyToDevice(to, from, bytes, nullptr); });
+}
+
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream) {
+  return inContext(CUDA_ERROR_INVALID_VALUE,
+                   [&] { simulator->copyToHost(to, from, bytes, nullptr); });
+}
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
+                            CUjit_option *options, void **values) {
+  static uint64_t lastId = 0;
+  if (CUresult result = checkContext())
+    return result;
+  const auto *text = static_cast<const char *>(image);
+  if (std::strncmp(text, ELFMAG, SELFMAG) == 0) {
+    Elf64_Ehdr header;
+    std::memcpy(&header, image, sizeof(header));
+    if (isTraced)
+      std::fprintf(stderr, "mock: load %s\n",
+                   header.e_machine == EM_CUDA ? "cubin" : "foreign ELF");
+    return CUDA_ERROR_INVALID_IMAGE;
+  }
+  if (isTraced)
+    std::fputs("mock: load PTX\n", stderr);
+  if (!std::strstr(text, ".version")) {
+    writeErrorLog("Missing .version directive", count, options, values);
+    return CUDA_ERROR_INVALID_PTX;
+  }
+  *module = new CUmod_st{text, ++lastId, {}};
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  return inContext(CUDA_ERROR_INVALID_VALUE, [&] { delete module; });
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module,
+                             const char *name) {
+  return inContext(CUDA_ERROR_NOT_FOUND, [&] {
+    CroqImage image = {};
+    image.arch = "sm_90a";
+    image.ptx = module->ptx.c_str();
+    image.id = module->id;
+    module->functions.push_back({simulator->loadKernel(image, name)});
+    *function = &module->functions.back();
+  });
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute,
+                            CUfunction) {
+  return inContext(CUDA_ERROR_INVALID_VALUE, [&] {
+    require(attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+            "unexpected attribute");
+    *value = 0;
+  });
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
+                            int value) {
+  return inContext(CUDA_ERROR_INVALID_VALUE, [&] {
+    require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            "unexpected attribute");
+    require(value <= maxSharedBytes, "more shared memory than the GPU has");
+    function->maxDynamicSharedBytes = value;
+  });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
+                        unsigned gridZ, unsigned blockX, unsigned blockY,
+                        unsigned blockZ, unsigned sharedBytes, CUstream stream,
+                        void **parameters, void **extra) {
+  if (CUresult result = checkContext())
+    return result;
+  if (extra || static_cast<int>(sharedBytes) > function->maxDynamicSharedBytes)
+    return CUDA_ERROR_INVALID_VALUE;
+  if (isTraced)
+    std::fprintf(stderr, "mock: launch on stream %zu\n",
+                 reinterpret_cast<size_t>(stream));
+  if (!isIdle)
+    crash = inContext(CUDA_ERROR_LAUNCH_FAILED, [&] {
+      simulator->launch(
+          function->kernel,
+          {{gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes},
+          parameters, nullptr);
+    });
+  return CUDA_SUCCESS;
+}
+
+CUresult cuTensorMapEncodeTiled(
+    CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+    const cuuint64_t *extents, const cuuint64_t *strides, const cuuint32_t *box,
+    const cuuint32_t *steps, CUtensorMapInterleave interleave,
+    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion,
+    CUtensorMapFloatOOBfill fill) {
+  if (isIdle)
+    return checkContext();
+  return inContext(CUDA_ERROR_INVALID_VALUE, [&] {
+    require(reinterpret_cast<size_t>(map) % 64 == 0, "a misaligned tensor map");
+    require(rank >= 1 && rank <= 5 &&
+                std::count(steps, steps + rank, 1u) == rank &&
+                interleave == CU_TENSOR_MAP_INTERLEAVE_NONE &&
+                swizzle <= CU_TENSOR_MAP_SWIZZLE_128B &&
+                fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+            "a kind of tensor map that the simulator lacks");
+    TensorMapDescription description = {};
+    description.type = convertType(type);
+    description.address = reinterpret_cast<DeviceAddress>(address);
+    description.rank = rank;
+    std::copy_n(extents, rank, description.extents.begin());
+    std::copy_n(strides, rank - 1, description.strideBytes.begin());
+    std::copy_n(box, rank, description.box.begin());
+    description.swizzleBytes = swizzle ? 16 << swizzle : 0;
+    simulator->encodeTensorMap(description,
+                               *reinterpret_cast<CroqTensorMap *>(map));
+  });
+}
+
+// NOLINTEND(readability-identifier-naming)
