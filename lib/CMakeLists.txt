@@ -1,4 +1,5 @@
 # Runtime and Simulator use no LLVM, and are added by the top-level file.
+add_subdirectory(Dialect/TileFlow/IR)
 add_subdirectory(Frontend)
 add_subdirectory(Compiler)
 add_subdirectory(Target)
@@ -8,6 +9,7 @@ croq_add_library(CroqInitAll
   InitAll.cpp
 
   LINK_LIBS
+  CroqTileFlowDialect
   MLIRAffineDialect
   MLIRAffineToStandard
   MLIRArithDialect

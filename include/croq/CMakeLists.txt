@@ -1,1 +1,2 @@
 # Directories with TableGen files. Each ends with croq_add_tablegen_target.
+add_subdirectory(Dialect/TileFlow/IR)

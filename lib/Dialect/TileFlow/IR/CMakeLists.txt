@@ -1,0 +1,25 @@
+croq_add_library(CroqTileFlowDialect
+  Builders.cpp
+  ControlOps.cpp
+  DmaOps.cpp
+  FragmentOps.cpp
+  MemoryOps.cpp
+  ShapeOps.cpp
+  SpanOps.cpp
+  SpanType.cpp
+  TileFlowAttrs.cpp
+  TileFlowDialect.cpp
+  TileFlowOps.cpp
+  TileFlowTypes.cpp
+  ViewTypes.cpp
+
+  LINK_LIBS
+  CroqArch
+  MLIRArithDialect
+  MLIRArithUtils
+  MLIRDialectUtils
+  MLIRFunctionInterfaces
+  MLIRInferTypeOpInterface
+  MLIRIR
+  MLIRSideEffectInterfaces
+)

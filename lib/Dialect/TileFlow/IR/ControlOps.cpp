@@ -1,0 +1,273 @@
+//===- ControlOps.cpp - Parallel levels, loops and barriers ---------------===//
+
+#include "croq/Dialect/TileFlow/IR/TileFlowOps.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/DialectImplementation.h"
+
+using namespace mlir;
+using namespace croq;
+using namespace croq::tileflow;
+
+//===----------------------------------------------------------------------===//
+// The syntax `(%i, %j) in (%m, %n) ... { ... }`
+//===----------------------------------------------------------------------===//
+
+using Indices = SmallVector<OpAsmParser::Argument>;
+
+static void addBody(OpBuilder &builder, OperationState &state,
+                    size_t numIndices) {
+  Block &body = state.addRegion()->emplaceBlock();
+  for (size_t i = 0; i < numIndices; ++i)
+    body.addArgument(builder.getIndexType(), state.location);
+}
+
+static ParseResult parseIndexOperands(OpAsmParser &parser,
+                                      OperationState &state,
+                                      OpAsmParser::Delimiter delimiter,
+                                      int32_t &count) {
+  SmallVector<OpAsmParser::UnresolvedOperand> operands;
+  if (parser.parseOperandList(operands, delimiter))
+    return failure();
+  count = static_cast<int32_t>(operands.size());
+  return parser.resolveOperands(operands, parser.getBuilder().getIndexType(),
+                                state.operands);
+}
+
+/// Parses `keyword operands` if the keyword is there.
+static ParseResult parseOptionalClause(OpAsmParser &parser,
+                                       OperationState &state, StringRef keyword,
+                                       OpAsmParser::Delimiter delimiter,
+                                       int32_t &count) {
+  count = 0;
+  if (failed(parser.parseOptionalKeyword(keyword)))
+    return success();
+  return parseIndexOperands(parser, state, delimiter, count);
+}
+
+static ParseResult parseIndices(OpAsmParser &parser, OperationState &state,
+                                Indices &indices, int32_t &numBounds) {
+  if (parser.parseArgumentList(indices, OpAsmParser::Delimiter::Paren) ||
+      parser.parseKeyword("in"))
+    return failure();
+  for (OpAsmParser::Argument &index : indices)
+    index.type = parser.getBuilder().getIndexType();
+  return parseIndexOperands(parser, state, OpAsmParser::Delimiter::Paren,
+                            numBounds);
+}
+
+static ParseResult parseBody(OpAsmParser &parser, OperationState &state,
+                             ArrayRef<OpAsmParser::Argument> indices) {
+  Region *body = state.addRegion();
+  if (parser.parseOptionalAttrDictWithKeyword(state.attributes) ||
+      parser.parseRegion(*body, indices))
+    return failure();
+  if (body->empty())
+    body->emplaceBlock();
+  return success();
+}
+
+static void printIndices(OpAsmPrinter &printer, IndexedRegionOpInterface op) {
+  printer << " (" << op.getIndices() << ") in (" << op.getBounds() << ')';
+}
+
+static void printBody(OpAsmPrinter &printer, Operation *op) {
+  printer.printOptionalAttrDictWithKeyword(
+      op->getDiscardableAttrDictionary().getValue());
+  printer << ' ';
+  printer.printRegion(op->getRegion(0), /*printEntryBlockArgs=*/false);
+}
+
+template <typename Enum>
+static ParseResult parseEnum(OpAsmParser &parser, Enum &value) {
+  FailureOr<Enum> parsed = FieldParser<Enum>::parse(parser);
+  if (failed(parsed))
+    return failure();
+  value = *parsed;
+  return success();
+}
+
+LogicalResult tileflow::detail::verifyIndexedRegion(Operation *operation) {
+  auto op = cast<IndexedRegionOpInterface>(operation);
+  if (operation->getRegion(0).empty())
+    return op->emitOpError("needs a body");
+  if (op.getIndices().size() != op.getBounds().size() ||
+      !llvm::all_of(op.getIndices(),
+                    [](Value index) { return index.getType().isIndex(); }))
+    return op->emitOpError() << "needs one index for each of its "
+                             << op.getBounds().size() << " bounds";
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// ParallelOp
+//===----------------------------------------------------------------------===//
+
+void ParallelOp::build(OpBuilder &builder, OperationState &state, Level level,
+                       ValueRange bounds) {
+  state.addOperands(bounds);
+  state.getOrAddProperties<Properties>().setLevel(
+      LevelAttr::get(builder.getContext(), level));
+  addBody(builder, state, bounds.size());
+}
+
+ParseResult ParallelOp::parse(OpAsmParser &parser, OperationState &state) {
+  Level level = Level::Auto;
+  Indices indices;
+  int32_t numBounds = 0;
+  if (parseEnum(parser, level) ||
+      parseIndices(parser, state, indices, numBounds))
+    return failure();
+  state.getOrAddProperties<Properties>().setLevel(
+      LevelAttr::get(parser.getContext(), level));
+  return parseBody(parser, state, indices);
+}
+
+void ParallelOp::print(OpAsmPrinter &printer) {
+  printer << ' ' << stringifyLevel(getLevel());
+  printIndices(printer, *this);
+  printBody(printer, *this);
+}
+
+LogicalResult ParallelOp::verify() {
+  if (getBounds().empty() || getBounds().size() > 3)
+    return emitError() << "a parallel level has 1 to 3 indices, not "
+                       << getBounds().size();
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// ForeachOp
+//===----------------------------------------------------------------------===//
+
+void ForeachOp::build(OpBuilder &builder, OperationState &state,
+                      ValueRange bounds, ValueRange starts, ValueRange steps) {
+  auto &sizes = state.getOrAddProperties<Properties>().operandSegmentSizes;
+  for (auto [size, operands] :
+       llvm::zip(sizes, std::array{bounds, starts, steps})) {
+    size = static_cast<int32_t>(operands.size());
+    state.addOperands(operands);
+  }
+  addBody(builder, state, bounds.size());
+}
+
+ParseResult ForeachOp::parse(OpAsmParser &parser, OperationState &state) {
+  auto &properties = state.getOrAddProperties<Properties>();
+  auto &[bounds, starts, steps] = properties.operandSegmentSizes;
+  constexpr auto paren = OpAsmParser::Delimiter::Paren;
+  Indices indices;
+  if (parseIndices(parser, state, indices, bounds) ||
+      parseOptionalClause(parser, state, "from", paren, starts) ||
+      parseOptionalClause(parser, state, "step", paren, steps))
+    return failure();
+  if (succeeded(parser.parseOptionalKeyword("pipeline")) &&
+      parser.parseCustomAttributeWithFallback(properties.pipeline))
+    return failure();
+  if (succeeded(parser.parseOptionalKeyword("unroll")) &&
+      parser.parseAttribute(properties.unroll,
+                            parser.getBuilder().getI64Type()))
+    return failure();
+  return parseBody(parser, state, indices);
+}
+
+void ForeachOp::print(OpAsmPrinter &printer) {
+  printIndices(printer, *this);
+  if (!getStarts().empty())
+    printer << " from (" << getStarts() << ')';
+  if (!getSteps().empty())
+    printer << " step (" << getSteps() << ')';
+  if (getPipeline()) {
+    printer << " pipeline ";
+    printer.printStrippedAttrOrType(getPipelineAttr());
+  }
+  if (getUnroll())
+    printer << " unroll " << *getUnroll();
+  printBody(printer, *this);
+}
+
+LogicalResult ForeachOp::verify() {
+  if (getBounds().empty())
+    return emitOpError("needs an index");
+  for (ValueRange list : {getStarts(), getSteps()})
+    if (!list.empty() && list.size() != getBounds().size())
+      return emitOpError() << "needs a start and a step for each of its "
+                           << getBounds().size() << " indices, or for none";
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// InThreadsOp and BarrierOp
+//===----------------------------------------------------------------------===//
+
+void InThreadsOp::build(OpBuilder &builder, OperationState &state,
+                        Value condition, bool async) {
+  state.addOperands(condition);
+  if (async)
+    state.getOrAddProperties<Properties>().setAsync(builder.getUnitAttr());
+  addBody(builder, state, 0);
+}
+
+LogicalResult InThreadsOp::verify() {
+  if (!isInKernel(*this))
+    return emitError("'inthreads' must be inside a 'parallel'");
+  auto outer = (*this)->getParentOfType<InThreadsOp>();
+  if (!getAsync() || !outer)
+    return success();
+  InFlightDiagnostic error =
+      emitError("only an outermost 'inthreads' can be asynchronous");
+  error.attachNote(outer.getLoc()) << "the enclosing one is here";
+  return error;
+}
+
+LogicalResult BarrierOp::verify() {
+  if (getLevel() == Level::Auto || getLevel() == Level::Thread)
+    return emitError("a barrier joins a block, a group-4 or a group");
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// LaunchOp
+//===----------------------------------------------------------------------===//
+
+void LaunchOp::build(OpBuilder &builder, OperationState &state, StringRef name,
+                     ValueRange bounds, Value threads) {
+  state.addOperands(bounds);
+  state.addOperands(threads);
+  auto &properties = state.getOrAddProperties<Properties>();
+  properties.setVariant(VariantAttr::get(builder.getContext(), Variant::Fast));
+  properties.setName(builder.getStringAttr(name));
+  properties.operandSegmentSizes = {static_cast<int32_t>(bounds.size()), 1, 0};
+  addBody(builder, state, bounds.size());
+}
+
+ParseResult LaunchOp::parse(OpAsmParser &parser, OperationState &state) {
+  auto &properties = state.getOrAddProperties<Properties>();
+  auto &[bounds, threads, shared] = properties.operandSegmentSizes;
+  constexpr auto bare = OpAsmParser::Delimiter::None;
+  Variant variant = Variant::Fast;
+  Indices indices;
+  if (parseEnum(parser, variant) || parser.parseAttribute(properties.name) ||
+      parseIndices(parser, state, indices, bounds) ||
+      parseOptionalClause(parser, state, "threads", bare, threads) ||
+      parseOptionalClause(parser, state, "shared", bare, shared))
+    return failure();
+  properties.setVariant(VariantAttr::get(parser.getContext(), variant));
+  return parseBody(parser, state, indices);
+}
+
+void LaunchOp::print(OpAsmPrinter &printer) {
+  printer << ' ' << stringifyVariant(getVariant()) << ' ' << getNameAttr();
+  printIndices(printer, *this);
+  printer << " threads " << getThreads();
+  if (getSharedBytes())
+    printer << " shared " << getSharedBytes();
+  printBody(printer, *this);
+}
+
+LogicalResult LaunchOp::verify() {
+  if (getBounds().size() > 3)
+    return emitOpError() << "has a grid of at most 3 dimensions, not "
+                         << getBounds().size();
+  if (isInKernel(*this))
+    return emitOpError("cannot be inside a kernel");
+  return success();
+}

@@ -1,0 +1,109 @@
+//===- TileFlowDialect.cpp - Registration and versioning ------------------===//
+
+#include "croq/Dialect/TileFlow/IR/TileFlowOps.h"
+#include "croq/Target/Arch.h"
+#include "mlir/Bytecode/BytecodeImplementation.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/BuiltinOps.h"
+
+using namespace mlir;
+using namespace croq;
+using namespace croq::tileflow;
+
+#include "croq/Dialect/TileFlow/IR/TileFlowDialect.cpp.inc"
+
+static LogicalResult checkVersion(function_ref<InFlightDiagnostic()> emitError,
+                                  int64_t version) {
+  if (version >= 1 && version <= TileFlowDialect::kVersion)
+    return success();
+  return emitError() << "this IR has tileflow version " << version
+                     << ", but this build reads versions 1 to "
+                     << TileFlowDialect::kVersion;
+}
+
+namespace {
+struct TileFlowVersion : DialectVersion {
+  explicit TileFlowVersion(int64_t number) : number(number) {}
+  int64_t number;
+};
+
+struct TileFlowBytecodeInterface : BytecodeDialectInterface {
+  explicit TileFlowBytecodeInterface(Dialect *dialect)
+      : BytecodeDialectInterface(dialect) {}
+
+  void writeVersion(DialectBytecodeWriter &writer) const final {
+    writer.writeSignedVarInt(TileFlowDialect::kVersion);
+  }
+
+  std::unique_ptr<DialectVersion>
+  readVersion(DialectBytecodeReader &reader) const final {
+    int64_t number = 0;
+    if (failed(reader.readSignedVarInt(number)) ||
+        failed(checkVersion([&] { return reader.emitError(); }, number)))
+      return nullptr;
+    return std::make_unique<TileFlowVersion>(number);
+  }
+};
+} // namespace
+
+void TileFlowDialect::initialize() {
+  registerAttributes();
+  registerTypes();
+  addOperations<
+#define GET_OP_LIST
+#include "croq/Dialect/TileFlow/IR/TileFlowOps.cpp.inc"
+      >();
+  addInterfaces<TileFlowBytecodeInterface>();
+}
+
+Operation *TileFlowDialect::materializeConstant(OpBuilder &builder,
+                                                Attribute value, Type type,
+                                                Location loc) {
+  return arith::ConstantOp::materialize(builder, value, type, loc);
+}
+
+LogicalResult TileFlowDialect::verifyOperationAttribute(Operation *op,
+                                                        NamedAttribute attr) {
+  auto emitError = [&] { return mlir::emitError(op->getLoc()); };
+  if (attr.getName() == VersionAttrHelper::getNameStr()) {
+    auto version = dyn_cast<IntegerAttr>(attr.getValue());
+    if (!version || !version.getType().isSignlessInteger(64))
+      return emitError() << attr.getName() << " must be an i64";
+    return checkVersion(emitError, version.getInt());
+  }
+  if (attr.getName() != ArchAttrHelper::getNameStr() &&
+      attr.getName() != StageAttrHelper::getNameStr())
+    return success();
+  auto name = dyn_cast<StringAttr>(attr.getValue());
+  if (!name)
+    return emitError() << attr.getName() << " must be a string";
+  if (attr.getName() == ArchAttrHelper::getNameStr() && !lookupArch(name))
+    return emitError() << describeUnknownArch(name);
+  return success();
+}
+
+LogicalResult TileFlowDialect::verifyRegionArgAttribute(Operation *op,
+                                                        unsigned regionIndex,
+                                                        unsigned argIndex,
+                                                        NamedAttribute attr) {
+  StringRef name = attr.getName();
+  Attribute value = attr.getValue();
+  bool isFlag = llvm::is_contained<StringRef>(
+      {kUnsignedAttr, kWrittenAttr, kTensorMapAttr}, name);
+  if ((isFlag && isa<UnitAttr>(value)) ||
+      (name == kNameAttr && isa<StringAttr>(value)) ||
+      (name == kInPlaceAttr && isa<DenseI64ArrayAttr>(value)))
+    return success();
+  return op->emitError() << "argument " << argIndex
+                         << " has an unknown or ill-typed attribute "
+                         << attr.getName();
+}
+
+const Arch &tileflow::getArch(Operation *op) {
+  for (; op; op = op->getParentOp())
+    if (auto name = op->getAttrOfType<StringAttr>(
+            TileFlowDialect::ArchAttrHelper::getNameStr()))
+      if (const Arch *arch = lookupArch(name))
+        return *arch;
+  return *lookupArch(kDefaultArch);
+}
