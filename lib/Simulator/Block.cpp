@@ -9,7 +9,7 @@
 namespace croq::sim {
 
 /// Ends a loop that waits in a way that the spin probe cannot prove endless.
-constexpr uint64_t maxQuietInstructions = uint64_t(1) << 27;
+constexpr uint64_t maxQuietInstructions = uint64_t(1) << 28;
 
 static syntax::Extents delinearize(uint64_t number, syntax::Extents extents) {
   return {uint32_t(number % extents[0]),
@@ -77,9 +77,11 @@ uint64_t Block::runRandomRound() {
   return completed != 0 ? completed : runRound();
 }
 
-/// Returns whether spinning lanes may now find global memory changed.
-bool Block::waitForOtherBlocks() {
-  if (std::ranges::none_of(warps, &Warp::isSpinning))
+/// Returns whether spinning lanes may now find memory changed.
+bool Block::waitForChange(bool mayReadMemory) {
+  if (copies.completeAll())
+    return true;
+  if (!mayReadMemory)
     return false;
   bool hasChanged = announcedChanges != memory.getChangeCount();
   announcedChanges = memory.getChangeCount();
@@ -97,13 +99,18 @@ void Block::runToEnd(uint64_t number) {
       return;
     uint64_t changes = memory.getChangeCount();
     uint64_t completed = launch.seed ? runRandomRound() : runRound();
-    if (completed == 0 && !copies.completeAll() && !waitForOtherBlocks())
+    if (completed == 0 &&
+        !waitForChange(std::ranges::any_of(warps, &Warp::isSpinning)))
       fail("deadlock:" + describeWaits());
     quietInstructions =
         changes == memory.getChangeCount() ? quietInstructions + completed : 0;
-    if (quietInstructions > maxQuietInstructions)
+    if (quietInstructions <= maxQuietInstructions)
+      continue;
+    if (!waitForChange(true))
       fail(concat("deadlock: ", maxQuietInstructions,
                   " instructions have changed no memory:", describeWaits()));
+    // A short look shows whether the change has ended the loop.
+    quietInstructions -= std::min(quietInstructions, maxQuietInstructions / 64);
   }
   copies.finishBlock();
 }

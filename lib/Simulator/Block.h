@@ -25,6 +25,8 @@ public:
   NamedBarriers &getBarriers() { return barriers; }
   AsyncCopies &getCopies() { return copies; }
   std::deque<Warp> &getWarps() { return warps; }
+  /// What the block has printed.
+  std::string &getOutput() { return output; }
 
   ThreadPosition getPosition(unsigned thread) const {
     return {threadIndices[thread],
@@ -47,7 +49,7 @@ private:
   void runToEnd(uint64_t number);
   uint64_t runRound();
   uint64_t runRandomRound();
-  bool waitForOtherBlocks();
+  bool waitForChange(bool mayReadMemory);
   std::string describeWaits() const;
 
   const Launch &launch;
@@ -60,6 +62,7 @@ private:
   std::vector<syntax::Extents> threadIndices;
   syntax::Extents blockIndex{};
   Random random;
+  std::string output;
   uint64_t gridVersion = 0;
   uint64_t announcedChanges = 0;
 };

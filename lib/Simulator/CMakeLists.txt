@@ -17,6 +17,7 @@ add_library(CroqSimulator STATIC
   NamedBarriers.cpp
   Parser.cpp
   Simulator.cpp
+  SystemCalls.cpp
   TensorMap.cpp
   Types.cpp
   Warp.cpp

@@ -5,6 +5,7 @@
 #include "Block.h"
 
 #include <algorithm>
+#include <iostream>
 #include <sched.h>
 #include <thread>
 #include <utility>
@@ -57,6 +58,8 @@ void Grid::work() {
       failure = std::current_exception();
     }
     lock.lock();
+    if (block && !block->getOutput().empty())
+      outputs[number].swap(block->getOutput());
     if (failure && number < firstFailure) {
       firstFailure = number;
       error = failure;
@@ -76,6 +79,9 @@ void Grid::run() {
       threads.emplace_back([this] { work(); });
     work();
   }
+  for (const auto &[number, text] : outputs)
+    if (number <= firstFailure)
+      std::cout << text << std::flush;
   if (error)
     std::rethrow_exception(error);
 }

@@ -12,7 +12,7 @@
 namespace croq::sim {
 
 /// Blocks start in order, and the error of the first one that fails is the
-/// launch's, however many host threads there are.
+/// launch's, however many host threads there are. Printing is in order too.
 class Grid {
 public:
   explicit Grid(const Launch &launch);
@@ -38,6 +38,7 @@ private:
   uint64_t version = 1;
   unsigned workers = 0, waitingWorkers = 0;
   std::exception_ptr error;
+  std::map<uint64_t, std::string> outputs; ///< By block.
 };
 
 } // namespace croq::sim

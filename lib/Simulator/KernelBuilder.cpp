@@ -3,6 +3,7 @@
 #include "KernelBuilder.h"
 
 #include "Decoder.h"
+#include "SystemCalls.h"
 #include "Warp.h"
 
 #include <algorithm>
@@ -173,52 +174,58 @@ void KernelBuilder::declare(const Variable &variable) {
     reject(line, "'", variable.name, "' is declared twice");
 }
 
-void KernelBuilder::addBranch(const Statement &statement, Predicate guard,
-                              uint32_t label) {
-  Instruction &branch = kernel.code.emplace_back();
-  branch.guard = guard;
-  branch.label = label;
-  branch.statement = &statement;
+std::vector<Symbol> KernelBuilder::lookUpArguments(const Expression &list) {
+  std::vector<Symbol> symbols;
+  for (const Expression &argument : list.elements) {
+    Binding binding = lookUp(argument.name);
+    if (binding.form != Binding::Variable ||
+        binding.symbol.space != Space::Local)
+      reject(line, "the argument '", argument.name, "' is no .param variable");
+    symbols.push_back(binding.symbol);
+  }
+  return symbols;
 }
 
 void KernelBuilder::bindArguments(const std::vector<Variable> &formals,
-                                  const Expression *actuals, Scope &scope) {
-  if (formals.size() != (actuals ? actuals->elements.size() : 0))
+                                  const std::vector<Symbol> &actuals,
+                                  Scope &scope) {
+  if (!std::ranges::equal(formals, actuals, {}, &Variable::bytes,
+                          &Symbol::bytes))
     reject(line, "the call does not match the function's parameters");
-  for (size_t index = 0; index < formals.size(); ++index) {
-    Binding actual = lookUp(actuals->elements[index].name);
-    if (actual.form != Binding::Variable ||
-        actual.symbol.space != Space::Local ||
-        actual.symbol.bytes != formals[index].bytes)
-      reject(line, "'", formals[index].name, "' needs a .param variable of ",
-             formals[index].bytes, " bytes");
-    scope.bindings[formals[index].name] = actual;
-  }
+  for (size_t index = 0; index < formals.size(); ++index)
+    scope.bindings[formals[index].name] = {.form = Binding::Variable,
+                                           .symbol = actuals[index]};
 }
 
-void KernelBuilder::addCall(const Statement &statement, Predicate guard) {
-  const std::vector<Expression> &operands = statement.operands;
+void KernelBuilder::addCall(Instruction call) {
+  const std::vector<Expression> &operands = call.statement->operands;
   size_t nameIndex = !operands.empty() && operands[0].form == Expression::List;
   if (nameIndex >= operands.size() || operands.size() > nameIndex + 2)
     reject(line, "'call' needs a function and its arguments");
+  // Where a list is left out, its place holds the name, which has no elements.
+  std::vector<Symbol> results = lookUpArguments(operands.front());
+  std::vector<Symbol> arguments = lookUpArguments(operands.back());
   std::string_view name = operands[nameIndex].name;
   auto found = module.syntax.functions.find(name);
-  if (found == module.syntax.functions.end() || found->second.isKernel)
-    reject(line, "the function '", name, "' is not defined in the module");
+  if (found == module.syntax.functions.end() || found->second.isKernel) {
+    call.action = makeSystemCall(name, results, arguments);
+    if (!call.action)
+      reject(line, "the function '", name, "' is not defined in the module");
+    return kernel.code.push_back(std::move(call));
+  }
+
   const syntax::Function &callee = found->second;
   if (std::ranges::count(frames, &callee, &Frame::function))
     reject(line, "the recursive call of '", name, "' is not supported");
   if (frames.size() > maxCallDepth)
     reject(line, "calls nest deeper than ", maxCallDepth);
-
   Scope parameters;
-  bindArguments(callee.results, nameIndex ? &operands.front() : nullptr,
-                parameters);
-  bindArguments(callee.parameters,
-                nameIndex + 1 < operands.size() ? &operands.back() : nullptr,
-                parameters);
-  uint32_t after = createLabel();
-  addBranch(statement, {guard.slot, ~guard.inversion}, after);
+  bindArguments(callee.results, results, parameters);
+  bindArguments(callee.parameters, arguments, parameters);
+  // The call becomes a branch past the body, for lanes whose guard is false.
+  uint32_t after = call.label = createLabel();
+  call.guard.inversion = ~call.guard.inversion;
+  kernel.code.push_back(std::move(call));
   addBody(callee, std::move(parameters));
   placeLabel(after);
 }
@@ -230,7 +237,7 @@ void KernelBuilder::addInstruction(const Statement &statement) {
   if (statement.guard)
     instruction.guard = decoder.predicate(*statement.guard);
   if (statement.name == "call")
-    return addCall(statement, instruction.guard);
+    return addCall(std::move(instruction));
 
   if (statement.name == "bra" || statement.name == "ret") {
     decoder.accept("uni");

@@ -68,11 +68,10 @@ private:
   void openScope(const syntax::Statement &statement);
   void declare(const syntax::Variable &variable);
   void addInstruction(const syntax::Statement &statement);
-  void addCall(const syntax::Statement &statement, Predicate guard);
+  void addCall(Instruction call);
+  std::vector<Symbol> lookUpArguments(const syntax::Expression &list);
   void bindArguments(const std::vector<syntax::Variable> &formals,
-                     const syntax::Expression *actuals, Scope &scope);
-  void addBranch(const syntax::Statement &statement, Predicate guard,
-                 uint32_t label);
+                     const std::vector<Symbol> &actuals, Scope &scope);
   void placeDynamicShared();
 
   const Module &module;

@@ -143,8 +143,14 @@ Action decodeAtomic(Decoder &d) {
 
 Action decodeFence(Decoder &d) {
   if (d.accept("proxy")) {
-    d.expectAny({"async", "alias"});
+    bool isForMap = d.expectAny({"async", "alias", "tensormap::generic"})
+                        .starts_with("tensormap");
     d.acceptSpace();
+    if (isForMap && d.accept("acquire")) {
+      d.address(d[0], Space::Generic);
+      d.require(d.immediate(d[1]) == sizeof(CroqTensorMap));
+    }
+    d.ignoreOrdering();
   } else {
     d.acceptAny({"sc", "gl", "mbarrier_init"});
     d.ignoreOrdering();
