@@ -20,6 +20,7 @@ constexpr uint64_t maxStaticSharedBytes = 48 << 10;
 constexpr uint64_t maxLocalBytes = 512 << 10;
 constexpr uint64_t maxParameterBytes = 32764;
 constexpr uint64_t maxStatements = 1 << 21;
+constexpr uint32_t maxRegisters = 1 << 18;
 constexpr size_t maxCallDepth = 256;
 
 /// Puts `variable` at the end of a space that extends to `end`.
@@ -60,6 +61,8 @@ void KernelBuilder::placeDynamicShared() {
 }
 
 Binding KernelBuilder::createRegister(Type type) {
+  if (kernel.registerCount > maxRegisters)
+    reject(line, "the kernel has more than ", maxRegisters, " registers");
   return {.type = type,
           .slot = type.kind == Kind::Pred ? kernel.predicateCount++
                                           : kernel.registerCount++};
