@@ -1,14 +1,30 @@
 croq_add_library(CroqFrontend
   Condition.cpp
   Diagnostics.cpp
+  GenCollection.cpp
+  GenDecl.cpp
+  GenExpr.cpp
+  GenFunction.cpp
+  GenMma.cpp
+  GenShape.cpp
+  GenStmt.cpp
+  GenTransfer.cpp
+  GenView.cpp
+  Import.cpp
   Lexer.cpp
   MacroExpander.cpp
+  MathBuiltins.cpp
   ParseDecl.cpp
   ParseExpr.cpp
   ParseStmt.cpp
   Parser.cpp
   Preprocessor.cpp
+  ScalarEmitter.cpp
 
   LINK_LIBS
-  MLIRIR
+  CroqTileFlowDialect
+  MLIRFuncDialect
+  MLIRMathDialect
+  MLIRMemRefDialect
+  MLIRSCFDialect
 )

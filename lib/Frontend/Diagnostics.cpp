@@ -68,9 +68,8 @@ LogicalResult Diagnostics::error(SourceLoc loc, const Twine &message,
 LogicalResult Diagnostics::unknownName(SourceLoc loc, const Twine &what,
                                        StringRef name,
                                        ArrayRef<StringRef> known) {
-  // As in clang, a third of the name may be wrong; one letter is no evidence.
-  unsigned limit =
-      name.size() < 2 ? 0 : std::min<size_t>(name.size() / 3 + 1, 3);
+  // As in clang, about a third of the name may be wrong.
+  unsigned limit = std::min<size_t>((name.size() + 1) / 3, 3);
   StringRef nearest;
   unsigned nearestDistance = limit + 1;
   for (StringRef candidate : known) {

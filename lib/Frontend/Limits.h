@@ -25,7 +25,7 @@ constexpr unsigned kMaxNesting = 256;
 /// Height of an expression's tree; a sum of n terms has height n.
 constexpr unsigned kMaxExprHeight = 1024;
 /// Members of a shape or tuple.
-constexpr unsigned kMaxRank = 32;
+constexpr unsigned kMaxTupleSize = 32;
 
 } // namespace croq::frontend
 

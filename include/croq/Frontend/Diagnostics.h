@@ -49,6 +49,8 @@ public:
                                   llvm::StringRef name,
                                   llvm::ArrayRef<llvm::StringRef> known);
 
+  /// Counts an error that a verifier has reported.
+  void countError() { ++errorCount; }
   bool hadError() const { return errorCount > 0; }
   /// Whether further errors would go unreported, so that work can stop.
   bool isSaturated() const { return errorCount > kMaxErrors; }

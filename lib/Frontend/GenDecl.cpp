@@ -1,0 +1,330 @@
+//===- GenDecl.cpp - Names, declarations and assignments ------------------===//
+
+#include "IRGen.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+using namespace croq;
+using namespace croq::frontend;
+using namespace croq::tileflow;
+using TypeKind = ast::TypeSpec::Kind;
+
+//===----------------------------------------------------------------------===//
+// Names
+//===----------------------------------------------------------------------===//
+
+IRGen::Symbol *IRGen::lookup(StringRef name) {
+  for (llvm::StringMap<Symbol> &scope : llvm::reverse(scopes))
+    if (auto found = scope.find(name); found != scope.end())
+      return &found->second;
+  return nullptr;
+}
+
+IRGen::Symbol *IRGen::resolve(StringRef name) {
+  if (Symbol *symbol = lookup(name))
+    return symbol;
+  SmallVector<StringRef> visible;
+  for (const llvm::StringMap<Symbol> &scope : scopes)
+    llvm::append_range(visible, scope.keys());
+  (void)diags.unknownName(here, "undeclared name", name, visible);
+  // One error for a name is enough.
+  scopes.back().try_emplace(name, Symbol{Invalid(), here, scopes.size()});
+  return nullptr;
+}
+
+void IRGen::declare(const ast::Word &name, Entity entity) {
+  if (!name || name.is("_"))
+    return;
+  Symbol &symbol = scopes.back()[name.text];
+  if (!isInvalid(symbol.entity))
+    (void)diags.error(name.loc, "redefinition of '" + name.text + "'",
+                      symbol.loc, "the previous definition is here");
+  symbol = {std::move(entity), name.loc, scopes.size()};
+}
+
+//===----------------------------------------------------------------------===//
+// Variables
+//===----------------------------------------------------------------------===//
+
+Entity IRGen::makeVariable(const Scalar &value) {
+  if (!value)
+    return Invalid();
+  Variable variable{nullptr, value.type};
+  {
+    // A slot inside a loop would not be promoted to a register.
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToStart(kernel ? kernel.getBody()
+                                            : &function.front());
+    variable.slot =
+        create<memref::AllocaOp>(MemRefType::get({}, value.value.getType()));
+  }
+  slots.push_back(variable.slot);
+  store(variable, value);
+  return variable;
+}
+
+static bool isCaptured(const Variable &variable, Operation *kernel) {
+  return kernel && variable.slot.getDefiningOp()->getParentOp() != kernel;
+}
+
+Scalar IRGen::load(const Variable &variable) {
+  // A kernel gets the value that a host variable has at its launch.
+  OpBuilder::InsertionGuard guard(builder);
+  if (isCaptured(variable, kernel))
+    builder.setInsertionPoint(kernel);
+  return {create<memref::LoadOp>(variable.slot), variable.type,
+          /*isMutable=*/true};
+}
+
+Scalar IRGen::store(const Variable &variable, const Scalar &value) {
+  if (isCaptured(variable, kernel)) {
+    (error() << "a kernel cannot assign to a variable of the host; store to an "
+                "element of a buffer instead")
+            .attachNote(variable.slot.getLoc())
+        << "the variable is declared here";
+    return {};
+  }
+  Scalar converted = convert(value, variable.type);
+  if (converted)
+    create<memref::StoreOp>(converted.value, variable.slot);
+  return converted;
+}
+
+//===----------------------------------------------------------------------===//
+// Declarations
+//===----------------------------------------------------------------------===//
+
+/// What a name declared with `type` stands for. `value` is of that type.
+Entity IRGen::bindScalar(const ast::TypeSpec &type, const Scalar &value) {
+  if (!value)
+    return Invalid();
+  if (type.kind == TypeKind::Inferred) {
+    if (!type.isMutable && !value.isMutable)
+      return value;
+    std::optional<int64_t> constant = getConstantIntValue(value.value);
+    bool isInt = value.type.isIndex() && constant && llvm::isInt<32>(*constant);
+    return makeVariable(isInt ? convert(value, builder.getI32Type()) : value);
+  }
+  if (type.isMutable || !(type.element.is("int") || type.element.is("bool")))
+    return makeVariable(value);
+  Scalar constant = type.element.is("int") ? toIndex(value) : value;
+  constant.isMutable = false;
+  return constant;
+}
+
+Entity IRGen::emitScalarDecl(const ast::TypeSpec &type,
+                             const ast::Declarator &decl) {
+  if (!decl.arrayExtents.empty()) {
+    error()
+        << "a scalar cannot be an array; declare a buffer, such as 'f32 [8] "
+        << decl.name.text << "'";
+    return Invalid();
+  }
+  if (type.storage && !type.storage.is("local"))
+    return unsupported("a " + type.storage.text + " scalar");
+  bool isConstant =
+      !type.isMutable && (type.element.is("int") || type.element.is("bool"));
+  if (!decl.init && (isConstant || !type.element)) {
+    error() << "'" << decl.name.text << "' needs an initial value";
+    return Invalid();
+  }
+  Scalar value = decl.init ? emitScalar(decl.init) : makeIndex(0);
+  // An immutable `int` keeps all that is known of an index.
+  if (type.element &&
+      !(value && value.type.isIndex() && isConstant && type.element.is("int")))
+    value = convert(value, getScalarType(type.element));
+  return bindScalar(type, value);
+}
+
+Entity IRGen::emitTupleDecl(const ast::TypeSpec &type,
+                            const ast::Declarator &decl) {
+  FailureOr<Tuple> tuple = emitTuple(decl.init);
+  if (failed(tuple))
+    return Invalid();
+  if (!type.count)
+    return *tuple;
+  FailureOr<int64_t> rank = emitConstant(type.count);
+  if (succeeded(rank) && *rank != static_cast<int64_t>(tuple->members.size()))
+    error() << "'" << decl.name.text << "' is declared with rank " << *rank
+            << ", but its value has rank " << tuple->members.size();
+  return *tuple;
+}
+
+Entity IRGen::emitBufferDecl(const ast::TypeSpec &type,
+                             const ast::Declarator &decl) {
+  bool isFragment = type.kind == TypeKind::Fragment;
+  if (isFragment && !decl.arrayExtents.empty())
+    return unsupported("an array of fragments");
+  Type element = type.element ? getScalarType(type.element) : nullptr;
+  if (type.element && !element)
+    return Invalid();
+
+  Value buffer;
+  size_t arrayRank = 0;
+  if (isFragment && type.extents.empty()) {
+    buffer = makeAccumulator(decl.name.text, element);
+  } else if (type.extents.empty()) {
+    error() << "a buffer needs its extents, not only a rank";
+  } else {
+    FailureOr<Sizes> shape = emitSizes(decl.arrayExtents);
+    FailureOr<Sizes> extents = emitSizes(type.extents);
+    if (failed(shape) || failed(extents))
+      return Invalid();
+    arrayRank = shape->size();
+    llvm::append_range(*shape, *extents);
+    Storage storage =
+        isFragment
+            ? Storage::Register
+            : symbolizeStorage(type.storage.text).value_or(Storage::Host);
+    buffer = resultOf(
+        buildAlloc(builder, loc(), storage, element, *shape, decl.name.text));
+  }
+  if (!buffer)
+    return Invalid();
+  if (decl.init)
+    (void)fill(buffer, decl.init);
+  return Span{buffer, static_cast<unsigned>(arrayRank)};
+}
+
+Entity IRGen::emitDeclarator(const ast::TypeSpec &type,
+                             const ast::Declarator &decl) {
+  bool isScalar =
+      type.kind == TypeKind::Scalar || type.kind == TypeKind::Inferred;
+  if (type.isMutable && !isScalar)
+    diags.error(type.loc) << "only a scalar can be 'mutable'";
+  if (type.storage && !isScalar && type.kind != TypeKind::Span &&
+      type.kind != TypeKind::Event)
+    diags.error(type.loc) << "only a buffer or an event has a storage";
+  switch (type.kind) {
+  case TypeKind::Inferred:
+  case TypeKind::Scalar:
+    return emitScalarDecl(type, decl);
+  case TypeKind::Span:
+  case TypeKind::Fragment:
+    return emitBufferDecl(type, decl);
+  case TypeKind::Shape:
+  case TypeKind::Tuple:
+    return emitTupleDecl(type, decl);
+  case TypeKind::Event:
+    return emitEventDecl(type, decl);
+  case TypeKind::Void:
+  case TypeKind::Stream:
+    diags.error(type.loc) << "a variable cannot have this type";
+    return Invalid();
+  }
+  llvm_unreachable("unknown kind of type");
+}
+
+void IRGen::emitDeclaration(const ast::DeclStmt &stmt) {
+  for (const ast::Declarator &decl : stmt.declarators) {
+    auto guard = at(decl.name.loc);
+    if (!diags.isSaturated())
+      declare(decl.name, emitDeclarator(stmt.type, decl));
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Assignments
+//===----------------------------------------------------------------------===//
+
+static bool isFragment(const Entity &entity) {
+  const auto *span = std::get_if<Span>(&entity);
+  return span && getSpanType(span->value).getStorage() == Storage::Register;
+}
+
+/// Reports an assignment to a name that stands for no variable.
+void IRGen::refuseAssignment(StringRef name, const Symbol &symbol) {
+  if (isInvalid(symbol.entity))
+    return;
+  (void)diags.error(here, "cannot assign to '" + name + "', which is immutable",
+                    symbol.loc,
+                    std::holds_alternative<Scalar>(symbol.entity)
+                        ? "declare it 'mutable' here to change it"
+                        : "it is declared here");
+}
+
+std::pair<Scalar, Scalar> IRGen::emitUpdate(const ast::Expr *target,
+                                            StringRef op, const Scalar &value) {
+  auto combine = [&](const Scalar &old) {
+    return op.empty() ? value : applyBinary(op, old, value);
+  };
+  if (StringRef name = getBareName(target); !name.empty()) {
+    auto guard = at(target->loc);
+    Symbol *symbol = resolve(name);
+    if (!symbol)
+      return {};
+    if (const auto *variable = std::get_if<Variable>(&symbol->entity)) {
+      Scalar old = op.empty() ? Scalar() : load(*variable);
+      return {old, store(*variable, combine(old))};
+    }
+    if (isFragment(symbol->entity))
+      unsupported("arithmetic on a whole fragment");
+    else
+      refuseAssignment(name, *symbol);
+    return {};
+  }
+
+  FailureOr<Element> element = emitElement(target);
+  if (failed(element))
+    return {};
+  auto guard = at(target->loc);
+  Scalar old = op.empty() ? Scalar() : load(*element);
+  Scalar updated =
+      convert(combine(old), getSpanType(element->span).getElementType());
+  if (!updated || !verified(create<StoreOp>(updated.value, element->span,
+                                            element->indices)))
+    return {};
+  return {old, updated};
+}
+
+/// `name = value`, where `name` is no variable.
+void IRGen::emitDefinition(const ast::Word &name, const ast::Expr *value) {
+  const auto *operation = dyn_cast<ast::OperationExpr>(value);
+  Entity entity = operation && operation->family == "mma"
+                      ? emitMma(*operation, name.text)
+                      : emit(value);
+  auto guard = at(name.loc);
+  if (std::holds_alternative<Nothing>(entity)) {
+    diags.error(value->loc) << "this gives no value for '" << name.text << "'";
+    entity = Invalid();
+  }
+
+  Symbol *previous = lookup(name.text);
+  if (previous && !isInvalid(previous->entity)) {
+    if (isInvalid(entity))
+      return;
+    bool isLocal = previous->depth == scopes.size();
+    bool areFutures = std::holds_alternative<Future>(entity) &&
+                      std::holds_alternative<Future>(previous->entity);
+    bool areFragments = isFragment(entity) && isFragment(previous->entity);
+    if (areFragments &&
+        std::get<Span>(entity).value == std::get<Span>(previous->entity).value)
+      return;
+    if (areFutures && !isLocal)
+      return void(unsupported("assigning to a future of an enclosing scope"));
+    if (isLocal && !areFutures && !(operation && isFragment(previous->entity)))
+      return refuseAssignment(name.text, *previous);
+    if (isLocal)
+      previous->entity = Invalid();
+    else
+      (diags.warning(here) << "this declares a new '" << name.text
+                           << "', and leaves the outer one as it is")
+              .attachNote(diags.getLocation(previous->loc))
+          << "the outer one is immutable";
+  }
+  if (const auto *scalar = std::get_if<Scalar>(&entity))
+    entity = bindScalar(ast::TypeSpec(), *scalar);
+  declare(name, std::move(entity));
+}
+
+void IRGen::emitAssignment(const ast::AssignStmt &stmt) {
+  StringRef name = getBareName(stmt.target);
+  Symbol *symbol = lookup(name);
+  if (!name.empty() && stmt.op.empty() &&
+      !(symbol && std::holds_alternative<Variable>(symbol->entity)))
+    emitDefinition({name, stmt.target->loc}, stmt.value);
+  else
+    emitUpdate(stmt.target, stmt.op, emitScalar(stmt.value));
+}

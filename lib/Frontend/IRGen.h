@@ -1,0 +1,289 @@
+//===- IRGen.h - From the syntax tree to tileflow ---------------*- C++ -*-===//
+//
+// IR generation names and types things. Whether a program is safe is for the
+// dialect's verifiers and passes to say.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CROQ_LIB_FRONTEND_IRGEN_H
+#define CROQ_LIB_FRONTEND_IRGEN_H
+
+#include "ScalarEmitter.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringSet.h"
+
+#include <deque>
+
+namespace croq::frontend {
+
+/// Generates one function. A method that fails has reported why, unless it met
+/// a name whose declaration had failed.
+class IRGen : ScalarEmitter {
+public:
+  IRGen(mlir::ModuleOp module, const ast::TranslationUnit &unit,
+        Diagnostics &diags)
+      : ScalarEmitter(module.getContext(), diags), unit(unit) {
+    builder.setInsertionPointToEnd(module.getBody());
+  }
+
+  void emitFunction(const ast::Function &syntax);
+
+private:
+  using LogicalResult = mlir::LogicalResult;
+  using StringRef = llvm::StringRef;
+  using Type = mlir::Type;
+  using Value = mlir::Value;
+  template <typename T>
+  using FailureOr = mlir::FailureOr<T>;
+  using Integers = llvm::SmallVector<int64_t, 4>;
+  /// What `_` stands for at a position of a list.
+  using Wildcard = llvm::function_ref<Scalar(unsigned)>;
+
+  struct Symbol {
+    Entity entity;
+    SourceLoc loc;
+    size_t depth = 0;
+  };
+
+  /// Names declared while it lives go out of scope with it.
+  class Scope {
+  public:
+    explicit Scope(IRGen &gen) : gen(gen) { gen.scopes.emplace_back(); }
+    Scope(const Scope &) = delete;
+    Scope &operator=(const Scope &) = delete;
+    ~Scope() { gen.scopes.pop_back(); }
+
+  private:
+    IRGen &gen;
+  };
+
+  /// Verifies a new op, so that one run reports several errors and no folder
+  /// sees an invalid operand. Null if it is invalid, or was null.
+  template <typename OpT>
+  OpT verified(OpT op) {
+    return mlir::succeeded(verifyNewOp(op.getOperation())) ? op : OpT();
+  }
+  template <typename OpT>
+  Value resultOf(OpT op) {
+    return verified(op) ? op->getResult(0) : Value();
+  }
+
+  // Signatures and results (GenFunction.cpp).
+  LogicalResult verifyNewOp(mlir::Operation *op);
+  Type getParameterType(const ast::Parameter &parameter);
+  Type getSpanParameterType(const ast::TypeSpec &spec);
+  bool isSymbol(const ast::Expr *extent) const;
+  void declareParameter(const ast::Parameter &parameter);
+  void checkComputedExtents(const ast::Parameter &parameter);
+  LogicalResult requireExtents(Value span, ast::Exprs extents,
+                               const llvm::Twine &what);
+  Value emitResult(const ast::Expr *expr);
+  void emitReturn(const ast::JumpStmt *stmt);
+  void simplify();
+
+  // Names, declarations and assignments (GenDecl.cpp).
+  Symbol *lookup(StringRef name);
+  Symbol *resolve(StringRef name);
+  void declare(const ast::Word &name, Entity entity);
+  Entity makeVariable(const Scalar &value);
+  Scalar load(const Variable &variable);
+  Scalar store(const Variable &variable, const Scalar &value);
+  Entity bindScalar(const ast::TypeSpec &type, const Scalar &value);
+  void refuseAssignment(StringRef name, const Symbol &symbol);
+  void emitDeclaration(const ast::DeclStmt &stmt);
+  Entity emitDeclarator(const ast::TypeSpec &type, const ast::Declarator &decl);
+  Entity emitScalarDecl(const ast::TypeSpec &type, const ast::Declarator &decl);
+  Entity emitTupleDecl(const ast::TypeSpec &type, const ast::Declarator &decl);
+  Entity emitBufferDecl(const ast::TypeSpec &type, const ast::Declarator &decl);
+  void emitAssignment(const ast::AssignStmt &stmt);
+  void emitDefinition(const ast::Word &name, const ast::Expr *value);
+  /// Stores `value`, or `target op value`. Gives the old and the new value; the
+  /// old one only with an `op`.
+  std::pair<Scalar, Scalar> emitUpdate(const ast::Expr *target, StringRef op,
+                                       const Scalar &value);
+
+  // Statements (GenStmt.cpp).
+  struct LoopNest;
+  void emitStatements(ast::Stmts stmts);
+  void emitScoped(ast::Stmts stmts);
+  void emitBody(mlir::Block *block, ast::Stmts stmts);
+  void emitStatement(const ast::Stmt *stmt);
+  void emitExprStatement(const ast::Expr *expr);
+  Counters bind(const ast::Binding &binding);
+  FailureOr<tileflow::Level> getLevel(const ast::Word &level);
+  void emitParallel(const ast::ParallelStmt &stmt);
+  void emitWith(const ast::WithStmt &stmt);
+  void emitForeach(const ast::ForeachStmt &stmt,
+                   llvm::ArrayRef<ast::LoopRange> ranges);
+  LogicalResult addRange(const ast::LoopRange &range, LoopNest &nest);
+  Counters findIdleCounters(const ast::LoopRange &range);
+  void applySuffix(tileflow::ForeachOp loop, const ast::Modifier &suffix);
+  void applyPipeline(tileflow::ForeachOp loop, const ast::Expr *argument);
+  void applyUnroll(tileflow::ForeachOp loop, ast::Exprs count);
+  Value emitCondition(const ast::Expr *expr);
+  void emitIf(const ast::IfStmt &stmt);
+  void emitWhile(const ast::WhileStmt &stmt);
+  void emitInThreads(const ast::InThreadsStmt &stmt);
+  void emitSync(const ast::SyncStmt &stmt);
+
+  // Expressions (GenExpr.cpp).
+  Entity emit(const ast::Expr *expr);
+  Scalar emitScalar(const ast::Expr *expr);
+  Scalar emitIndex(const ast::Expr *expr);
+  FailureOr<int64_t> emitConstant(const ast::Expr *expr);
+  /// A constant of the scalar type of `span`; null after an error.
+  mlir::TypedAttr emitElementConstant(const ast::Expr *expr, Value span);
+  Scalar toScalar(const Entity &entity);
+  Reported expected(StringRef what, const Entity &found);
+  Reported refuseName(StringRef what, StringRef name,
+                      llvm::ArrayRef<StringRef> supported,
+                      llvm::ArrayRef<StringRef> planned);
+  void require(const Scalar &condition, const llvm::Twine &message,
+               mlir::ValueRange values = {});
+  Entity emitInteger(const ast::IntegerExpr &expr);
+  Entity emitFloat(const ast::FloatExpr &expr);
+  Entity emitName(StringRef name);
+  Entity emitUnary(const ast::UnaryExpr &expr);
+  Entity emitBinary(StringRef op, const ast::Expr *lhs, const ast::Expr *rhs);
+  Scalar applyBoundOperator(StringRef op, const Scalar &lhs, const Scalar &rhs);
+  Scalar emitChoice(const Scalar &condition,
+                    llvm::function_ref<Scalar()> ifTrue,
+                    llvm::function_ref<Scalar()> ifFalse);
+  Scalar emitLogical(const ast::BinaryExpr &expr);
+  Entity emitCall(const ast::CallExpr &call);
+  Entity emitFunctionCall(StringRef name, const ast::CallExpr &call);
+  Entity emitCast(const ast::CallExpr &call);
+  Entity emitAssert(const ast::CallExpr &call);
+  LogicalResult checkArity(StringRef name, size_t count, size_t expectedCount);
+
+  // Shapes and tuples (GenShape.cpp).
+  FailureOr<Tuple> toTuple(const Entity &entity);
+  FailureOr<Tuple> emitTuple(ast::Exprs exprs, Wildcard wildcard = nullptr);
+  FailureOr<Integers> emitConstants(ast::Exprs exprs);
+  FailureOr<tileflow::Sizes> emitSizes(ast::Exprs exprs,
+                                       Wildcard wildcard = nullptr);
+  static llvm::SmallVector<Value> getValues(const Tuple &tuple);
+  Value pack(const Tuple &tuple);
+  Scalar getExtent(Value span, unsigned dim);
+  Tuple getShape(Value span);
+  Scalar getVolume(const Tuple &tuple);
+  Entity emitCount(const ast::Expr *operand);
+  Entity emitBounds(const ast::Expr *operand);
+  Scalar getBound(const Scalar &bounded);
+  Entity emitList(const ast::ListExpr &list);
+  Entity emitMemberOf(const Entity &base, const ast::Expr *position);
+  Entity applyToTuples(StringRef op, const Entity &lhs, const Entity &rhs);
+
+  // Views and elements (GenView.cpp).
+  struct Element {
+    Value span;
+    llvm::SmallVector<Value> indices;
+  };
+  Value toSpan(const Entity &entity);
+  Value emitSpan(const ast::Expr *expr);
+  Entity emitMember(const ast::MemberExpr &member);
+  Entity emitMethod(const ast::MemberExpr &method, const ast::CallExpr &call);
+  Entity emitAt(const ast::Expr *base, ast::Exprs indices);
+  Entity emitSlice(const Span &array, ast::Exprs indices);
+  FailureOr<Element> getElement(const Entity &base, ast::Exprs indices);
+  FailureOr<Element> emitElement(const ast::Expr *expr);
+  Scalar load(const Element &element);
+  Value emitTile(tileflow::ViewOp view, ast::Exprs indices);
+  FailureOr<tileflow::Sizes> emitTileShape(Value base, ast::Exprs extents);
+  tileflow::ViewOp emitSubspans(const ast::CallExpr &call);
+  tileflow::ViewOp emitWindows(const ast::CallExpr &call);
+  tileflow::ViewOp emitChunks(const ast::CallExpr &call);
+  LogicalResult checkRank(StringRef method, Value base, const Tuple &list);
+  Value emitLeftover(Value base, ast::Exprs extents);
+  Value emitChunkAt(Value base, ast::Exprs indices);
+  tileflow::ViewOp buildChunks(StringRef method, Value base,
+                               const Tuple &counts);
+  Value getChunkExtent(Value base, unsigned dim, const Scalar &count);
+  Value emitSqueeze(Value base);
+
+  // Tile collections (GenCollection.cpp).
+  static bool isCollectionModifier(StringRef name);
+  Entity emitCollection(const ast::CallExpr &call);
+  LogicalResult applyModifier(const ast::CallExpr &call, Value base,
+                              tileflow::StridedViewSpec &spec);
+  Tuple getGrid(const Collection &collection);
+
+  // Transfers and events (GenTransfer.cpp).
+  struct Transfer;
+  LogicalResult readModifier(const ast::Modifier &modifier, Transfer &transfer);
+  LogicalResult readPadding(ast::Exprs args, Transfer &transfer);
+  LogicalResult readKind(const ast::Modifier &kind, Transfer &transfer);
+  Value emitDestination(const ast::Expr *expr, const Transfer &transfer);
+  mlir::Operation *createTransfer(const Transfer &transfer, Value dest);
+  Entity emitTransfer(const ast::OperationExpr &expr);
+  Entity emitEventDecl(const ast::TypeSpec &type, const ast::Declarator &decl);
+  Entity emitEventIndex(Events events, const ast::Expr *index);
+  Entity emitGeneration(Events events, ast::Exprs order);
+  llvm::SmallVector<Value> getSlots(const Events &events);
+  Value toCompletion(const Entity &entity);
+  void emitWait(const ast::SignalStmt &stmt);
+  void emitTrigger(const ast::SignalStmt &stmt);
+
+  // Fragments and tensor cores (GenMma.cpp).
+  /// An accumulator that its first use has yet to give a shape.
+  struct Unshaped {
+    /// Null if the operands are to decide.
+    Type elementType;
+    llvm::SmallVector<std::pair<tileflow::FillOp, Scalar>, 1> fills;
+  };
+  Value makeAccumulator(StringRef name, Type elementType);
+  LogicalResult fill(Value span, const ast::Expr *value);
+  LogicalResult giveShape(Value accumulator, llvm::ArrayRef<int64_t> shape,
+                          Type operandType);
+  void eraseUnshaped();
+  Value emitFragment(const ast::Expr *expr);
+  Value findFragment(StringRef name);
+  Entity emitMma(const ast::OperationExpr &expr, StringRef name);
+  Entity emitMmaFill(const ast::OperationExpr &expr, StringRef name);
+  Entity emitMmaLoad(const ast::OperationExpr &expr, StringRef name);
+  Entity emitMultiply(const ast::OperationExpr &expr);
+  Entity copyFragment(Value source, Value dest);
+  LogicalResult refuseModifiers(llvm::ArrayRef<ast::Modifier> modifiers);
+
+  const ast::TranslationUnit &unit;
+  const ast::Function *source = nullptr;
+  mlir::func::FuncOp function;
+  /// The outermost `parallel` around the current statement, if any.
+  tileflow::ParallelOp kernel;
+  std::deque<llvm::StringMap<Symbol>> scopes;
+  std::deque<Counter> counters;
+  size_t loopDepth = 0;
+  /// Of all variables, in the order of their declarations.
+  llvm::SmallVector<Value> slots;
+  llvm::StringSet<> parameterNames;
+  llvm::SmallVector<mlir::NamedAttrList> argumentAttrs;
+  bool returnsUnsigned = false;
+  /// One value for each extent of the parameters, shared by equal symbols.
+  llvm::DenseMap<std::pair<Value, unsigned>, Value> parameterExtents;
+  llvm::MapVector<Value, Unshaped> unshaped;
+  /// The shape or tuple whose members `(0)`, `(1)`... name at the moment.
+  const Entity *derivationBase = nullptr;
+};
+
+/// The name that `expr` consists of; empty if it is anything else.
+inline llvm::StringRef getBareName(const ast::Expr *expr) {
+  const auto *name = llvm::dyn_cast<ast::NameExpr>(expr);
+  return name ? name->name : llvm::StringRef();
+}
+
+/// The `base.name` of `base.name(...)`; null if `expr` is anything else.
+inline const ast::MemberExpr *getMethod(const ast::Expr *expr) {
+  const auto *call = llvm::dyn_cast<ast::CallExpr>(expr);
+  return call ? llvm::dyn_cast<ast::MemberExpr>(call->callee) : nullptr;
+}
+
+inline bool isMethodCall(const ast::Expr *expr, llvm::StringRef name) {
+  const ast::MemberExpr *method = getMethod(expr);
+  return method && method->name == name;
+}
+
+} // namespace croq::frontend
+
+#endif // CROQ_LIB_FRONTEND_IRGEN_H

@@ -1,0 +1,49 @@
+//===- Import.cpp - Translate .co source to MLIR --------------------------===//
+
+#include "croq/Frontend/Import.h"
+
+#include "IRGen.h"
+#include "croq/Frontend/Parse.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Verifier.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+using namespace croq;
+using namespace croq::frontend;
+using tileflow::TileFlowDialect;
+
+OwningOpRef<ModuleOp> croq::importCo(llvm::SourceMgr &sourceMgr,
+                                     MLIRContext *context,
+                                     const ImportOptions &options) {
+  Diagnostics diags(sourceMgr, context);
+  ast::TranslationUnit unit;
+  if (failed(parse(sourceMgr, options, diags, unit)))
+    return nullptr;
+
+  context->loadDialect<TileFlowDialect, func::FuncDialect, math::MathDialect,
+                       memref::MemRefDialect, scf::SCFDialect>();
+  const char *start =
+      sourceMgr.getMemoryBuffer(sourceMgr.getMainFileID())->getBufferStart();
+  OwningOpRef<ModuleOp> module =
+      ModuleOp::create(diags.getLocation({SMLoc::getFromPointer(start)}));
+  context->getLoadedDialect<TileFlowDialect>()->getVersionAttrHelper().setAttr(
+      *module, Builder(context).getI64IntegerAttr(TileFlowDialect::kVersion));
+
+  llvm::StringMap<SourceLoc> defined;
+  for (const ast::Function &function : unit.functions) {
+    const ast::Word &name = function.name;
+    auto [previous, isNew] = defined.try_emplace(name.text, name.loc);
+    if (!isNew)
+      (void)diags.error(name.loc, "redefinition of '" + name.text + "'",
+                        previous->second, "the previous definition is here");
+    else if (!diags.isSaturated())
+      IRGen(*module, unit, diags).emitFunction(function);
+  }
+  if (diags.hadError() || failed(verify(*module)))
+    return nullptr;
+  return module;
+}
