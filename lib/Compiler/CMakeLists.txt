@@ -2,6 +2,7 @@ croq_add_library(CroqCompiler
   Compiler.cpp
 
   LINK_LIBS
+  CroqFrontend
   CroqInitAll
   CroqTarget
   MLIRParser

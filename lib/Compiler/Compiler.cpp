@@ -59,7 +59,8 @@ Compilation::create(std::unique_ptr<llvm::MemoryBuffer> source,
 
 LogicalResult Compilation::load(const CompileOptions &options) {
   TimingScope scope = timing.nest("Read");
-  module = parseSourceFile<ModuleOp>(sourceMgr, &context);
+  module = options.isMlir ? parseSourceFile<ModuleOp>(sourceMgr, &context)
+                          : importCo(sourceMgr, &context, options.import);
   return success(static_cast<bool>(module));
 }
 

@@ -136,12 +136,11 @@ void IRGen::declareParameter(const ast::Parameter &parameter) {
   for (unsigned dim : llvm::seq(span.getRank())) {
     StringAttr symbol = span.getSymbol(dim);
     Symbol *known = symbol ? lookup(symbol) : nullptr;
+    const Scalar *first = known ? std::get_if<Scalar>(&known->entity) : nullptr;
+    Scalar extent = first ? *first : getExtent(argument, dim);
+    parameterExtents[{argument, dim}] = extent.value;
     if (symbol && !known)
-      declare({symbol, here}, getExtent(argument, dim));
-    else if (known && !isInvalid(known->entity))
-      parameterExtents[{argument, dim}] = toScalar(known->entity).value;
-    parameterExtents.try_emplace({argument, dim},
-                                 getExtent(argument, dim).value);
+      declare({symbol, here}, extent);
   }
 }
 

@@ -341,6 +341,10 @@ Scalar ScalarEmitter::select(const Scalar &condition, const Scalar &ifTrue,
   if (!condition || !ifTrue || !ifFalse)
     return {};
   Type type = getCommonType(ifTrue, ifFalse);
+  if (type.isInteger(1) && matchPattern(ifFalse.value, m_Zero()))
+    return applyBinary("&", condition, ifTrue);
+  if (type.isInteger(1) && matchPattern(ifTrue.value, m_One()))
+    return applyBinary("|", condition, ifFalse);
   Value whenTrue = convert(ifTrue, type).value;
   Value whenFalse = convert(ifFalse, type).value;
   return {fold<arith::SelectOp>(condition.value, whenTrue, whenFalse), type,

@@ -27,6 +27,13 @@ static LogicalResult mlirToPtx(const std::shared_ptr<llvm::SourceMgr> &sources,
 
 int croq::croqTranslateMain(int argc, char **argv) {
   ImportFlags flags(llvm::cl::getGeneralCategory());
+  TranslateToMLIRRegistration fromCo(
+      "import-co", "Translate .co source to tileflow",
+      [&](llvm::SourceMgr &sources,
+          MLIRContext *context) -> OwningOpRef<Operation *> {
+        context->printOpOnDiagnostic(false);
+        return importCo(sources, context, flags.get());
+      });
   TranslateRegistration toPtx("mlir-to-ptx", "Compile the kernels to PTX",
                               mlirToPtx);
   return failed(mlirTranslateMain(argc, argv, "Croq translation driver"))
