@@ -86,8 +86,18 @@ struct Counter {
 };
 using Counters = llvm::SmallVector<Counter *, 4>;
 
-/// What an expression gives after an error, which is reported by then.
-struct Invalid {};
+/// What an expression gives after an error, which is reported by then. It also
+/// converts to the failure of whichever method returns it.
+struct Invalid {
+  operator mlir::LogicalResult() const { return mlir::failure(); }
+  template <typename T>
+  operator mlir::FailureOr<T>() const {
+    return mlir::failure();
+  }
+  operator Scalar() const { return {}; }
+  operator tileflow::ViewOp() const { return nullptr; }
+};
+
 /// What an operation with no result gives.
 struct Nothing {};
 
@@ -101,11 +111,11 @@ inline bool isInvalid(const Entity &entity) {
 }
 
 inline Entity toEntity(const Scalar &scalar) {
-  return scalar ? Entity(scalar) : Invalid();
+  return scalar ? Entity(scalar) : Entity();
 }
 
 inline Entity toEntity(mlir::Value span) {
-  return span ? Entity(Span{span}) : Invalid();
+  return span ? Entity(Span{span}) : Entity();
 }
 
 } // namespace croq::frontend

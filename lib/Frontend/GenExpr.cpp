@@ -17,7 +17,7 @@ using namespace croq::tileflow;
 // Expectations
 //===----------------------------------------------------------------------===//
 
-Reported IRGen::expected(StringRef what, const Entity &found) {
+Invalid IRGen::expected(StringRef what, const Entity &found) {
   if (isInvalid(found))
     return {};
   auto describeFound = llvm::makeVisitor(
@@ -40,9 +40,9 @@ Reported IRGen::expected(StringRef what, const Entity &found) {
 }
 
 /// Reports a `name` that is none of `supported`.
-Reported IRGen::refuseName(StringRef what, StringRef name,
-                           ArrayRef<StringRef> supported,
-                           ArrayRef<StringRef> planned) {
+Invalid IRGen::refuseName(StringRef what, StringRef name,
+                          ArrayRef<StringRef> supported,
+                          ArrayRef<StringRef> planned) {
   if (llvm::is_contained(planned, name))
     return unsupported("the " + what + " '" + name + "'");
   (void)diags.unknownName(

@@ -71,6 +71,11 @@ Type IRGen::getSpanParameterType(const ast::TypeSpec &spec) {
     shape.assign(*rank, ShapedType::kDynamic);
   }
   for (const ast::Expr *extent : spec.extents) {
+    if (getBareName(extent) == "??" && !spec.storage) {
+      diags.error(extent->loc)
+          << "only a 'global' parameter can have the extent '\?\?'";
+      return nullptr;
+    }
     FailureOr<Integers> values = isLiteral(extent)
                                      ? emitConstants(extent)
                                      : Integers{ShapedType::kDynamic};
@@ -120,11 +125,12 @@ void IRGen::declareParameter(const ast::Parameter &parameter) {
   }
 
   here = name ? name.loc : here;
-  NamedAttrList &attrs = argumentAttrs.emplace_back();
+  NamedAttrList attrs;
   if (name)
     attrs.set(TileFlowDialect::kNameAttr, builder.getStringAttr(name.text));
   if (type.isUnsignedInteger())
     attrs.set(TileFlowDialect::kUnsignedAttr, builder.getUnitAttr());
+  argumentAttrs.push_back(attrs.getDictionary(builder.getContext()));
   Value argument = function.front().addArgument(getSignless(type), loc());
 
   auto span = dyn_cast<SpanTypeInterface>(type);
@@ -254,10 +260,7 @@ void IRGen::emitReturn(const ast::JumpStmt *stmt) {
   create<func::ReturnOp>(results);
   function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
                                            ValueRange(results).getTypes()));
-  function.setAllArgAttrs(
-      llvm::map_to_vector(argumentAttrs, [&](const NamedAttrList &attrs) {
-        return attrs.getDictionary(builder.getContext());
-      }));
+
   if (returnsUnsigned)
     function.setResultAttr(0, TileFlowDialect::kUnsignedAttr,
                            builder.getUnitAttr());
@@ -323,6 +326,9 @@ void IRGen::emitFunction(const ast::Function &syntax) {
     parameterNames.insert(parameter.name.text);
   for (const ast::Parameter &parameter : syntax.parameters)
     declareParameter(parameter);
+  function.setType(
+      builder.getFunctionType(function.front().getArgumentTypes(), {}));
+  function.setAllArgAttrs(argumentAttrs);
   for (const ast::Parameter &parameter : syntax.parameters)
     checkComputedExtents(parameter);
 

@@ -79,6 +79,12 @@ Value IRGen::findFragment(StringRef name) {
              : nullptr;
 }
 
+/// Assigning to it keeps its buffer, so that the enclosing scope sees the
+/// change.
+Value IRGen::findOuterFragment(StringRef name) {
+  return scopes.back().contains(name) ? nullptr : findFragment(name);
+}
+
 /// Unlike `emitSpan`, it accepts an accumulator that has no shape yet.
 Value IRGen::emitFragment(const ast::Expr *expr) {
   if (Value named = findFragment(getBareName(expr)))
@@ -127,7 +133,7 @@ Entity IRGen::emitMmaFill(const ast::OperationExpr &expr, StringRef name) {
     return Invalid();
 
   Value target =
-      name.empty() ? emitFragment(expr.operands[0]) : findFragment(name);
+      name.empty() ? emitFragment(expr.operands[0]) : findOuterFragment(name);
   if (!name.empty() && target && hasType) {
     auto *pending = unshaped.find(target);
     if (element != (pending == unshaped.end()
@@ -158,7 +164,7 @@ Entity IRGen::emitMmaLoad(const ast::OperationExpr &expr, StringRef name) {
     return copyFragment(source, emitFragment(expr.operands[1]));
 
   SpanTypeInterface type = getSpanType(source);
-  Value target = findFragment(name);
+  Value target = findOuterFragment(name);
   if (!target || (!unshaped.contains(target) &&
                   getSpanType(target).getShape() != type.getShape()))
     target = resultOf(buildAlloc(builder, loc(), Storage::Register,

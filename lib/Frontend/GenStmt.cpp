@@ -357,6 +357,8 @@ void IRGen::emitSync(const ast::SyncStmt &stmt) {
   if (!stmt.what.is("barrier") && !stmt.what.is("shared"))
     return void(unsupported("'sync." + stmt.what.text + "'"));
   FailureOr<Level> level = stmt.level ? getLevel(stmt.level) : Level::Block;
+  // Croqtile's barrier among threads joins those of a group.
   if (succeeded(level))
-    verified(create<BarrierOp>(*level, /*team=*/nullptr));
+    verified(create<BarrierOp>(*level == Level::Thread ? Level::Warp : *level,
+                               /*team=*/nullptr));
 }

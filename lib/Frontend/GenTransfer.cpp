@@ -46,14 +46,14 @@ LogicalResult IRGen::readPadding(ast::Exprs args, Transfer &transfer) {
 
 LogicalResult IRGen::readKind(const ast::Modifier &kind, Transfer &transfer) {
   auto guard = at(kind.name.loc);
-  static constexpr StringRef kKinds[] = {
-      "copy", "load", "transp", "pad", "add", "min", "max", "and", "or", "xor"};
+  static constexpr StringRef kDmaKinds[] = {
+      "copy", "transp", "pad", "add", "min", "max", "and", "or", "xor"};
+  static constexpr StringRef kTmaKinds[] = {"copy", "load"};
   StringRef name = transfer.kind = kind.name.text;
-  ArrayRef<StringRef> kinds =
-      ArrayRef(kKinds).take_front(transfer.isTma ? 2 : 10);
-  if (!llvm::is_contained(kinds, name))
-    return refuseName(transfer.isTma ? "TMA transfer" : "transfer", name, kinds,
-                      kKinds);
+  if (transfer.isTma && !llvm::is_contained(kTmaKinds, name))
+    return refuseName("TMA transfer", name, kTmaKinds, {"transp", "pad"});
+  if (!transfer.isTma && !llvm::is_contained(kDmaKinds, name))
+    return refuseName("DMA transfer", name, kDmaKinds, {});
   if (name == "pad")
     return readPadding(kind.args, transfer);
   if (name == "transp") {

@@ -175,13 +175,27 @@ LogicalResult IRGen::checkRank(StringRef method, Value base,
                  << list.members.size();
 }
 
+/// Without its extent, a chunk's type would lead to errors beside the point.
+Value IRGen::divideExactly(Value extent, Value count) {
+  Value result = fold<ChunkExtentOp>(extent, count);
+  std::optional<int64_t> elements = getConstantIntValue(extent);
+  std::optional<int64_t> chunks = getConstantIntValue(count);
+  if (!elements || !chunks || getConstantIntValue(result))
+    return result;
+  error()
+      << "cannot cut " << *elements << " elements into " << *chunks
+      << " equal chunks; for tiles of T that may overhang, count them as 'cdiv("
+      << *elements << ", T)'";
+  return nullptr;
+}
+
 /// A count written `cdiv(N, T)` means tiles of T, for any extent that takes as
 /// many of them as N does. Any other count must divide the extent.
 Value IRGen::getChunkExtent(Value base, unsigned dim, const Scalar &count) {
   Scalar extent = getExtent(base, dim);
   const Chunking &chunking = count.chunking;
   if (!chunking)
-    return fold<ChunkExtentOp>(extent.value, count.value);
+    return divideExactly(extent.value, count.value);
 
   if (extent.value != chunking.extent) {
     Scalar tile = makeIndex(chunking.tile);
@@ -189,14 +203,14 @@ Value IRGen::getChunkExtent(Value base, unsigned dim, const Scalar &count) {
     Scalar counted = applyBinary("cdiv", makeIndex(chunking.extent), tile);
     Scalar covers = applyBinary("==", needed, counted);
     if (!covers || matchPattern(covers.value, m_Zero()))
-      return fold<ChunkExtentOp>(extent.value, count.value);
+      return divideExactly(extent.value, count.value);
     require(covers,
             "dimension " + Twine(dim) + " of " +
                 AssertOp::escape(getSpanName(base)) +
                 " has {0} elements, which {1} chunks of {2} do not match",
             {extent.value, counted.value, tile.value});
   }
-  return chunking.parts ? fold<ChunkExtentOp>(chunking.tile, chunking.parts)
+  return chunking.parts ? divideExactly(chunking.tile, chunking.parts)
                         : chunking.tile;
 }
 
@@ -205,7 +219,8 @@ ViewOp IRGen::buildChunks(StringRef method, Value base, const Tuple &counts) {
     return nullptr;
   Sizes tile;
   for (auto [dim, count] : llvm::enumerate(counts.members))
-    tile.push_back(getChunkExtent(base, dim, count));
+    if (!tile.emplace_back(getChunkExtent(base, dim, count)))
+      return nullptr;
   return verified(buildPartitionView(builder, loc(), base, tile));
 }
 

@@ -136,10 +136,10 @@ private:
   /// A constant of the scalar type of `span`; null after an error.
   mlir::TypedAttr emitElementConstant(const ast::Expr *expr, Value span);
   Scalar toScalar(const Entity &entity);
-  Reported expected(StringRef what, const Entity &found);
-  Reported refuseName(StringRef what, StringRef name,
-                      llvm::ArrayRef<StringRef> supported,
-                      llvm::ArrayRef<StringRef> planned);
+  Invalid expected(StringRef what, const Entity &found);
+  Invalid refuseName(StringRef what, StringRef name,
+                     llvm::ArrayRef<StringRef> supported,
+                     llvm::ArrayRef<StringRef> planned);
   void require(const Scalar &condition, const llvm::Twine &message,
                mlir::ValueRange values = {});
   Entity emitInteger(const ast::IntegerExpr &expr);
@@ -200,6 +200,7 @@ private:
   Value emitChunkAt(Value base, ast::Exprs indices);
   tileflow::ViewOp buildChunks(StringRef method, Value base,
                                const Tuple &counts);
+  Value divideExactly(Value extent, Value count);
   Value getChunkExtent(Value base, unsigned dim, const Scalar &count);
   Value emitSqueeze(Value base);
 
@@ -240,6 +241,7 @@ private:
   void eraseUnshaped();
   Value emitFragment(const ast::Expr *expr);
   Value findFragment(StringRef name);
+  Value findOuterFragment(StringRef name);
   Entity emitMma(const ast::OperationExpr &expr, StringRef name);
   Entity emitMmaFill(const ast::OperationExpr &expr, StringRef name);
   Entity emitMmaLoad(const ast::OperationExpr &expr, StringRef name);
@@ -258,7 +260,7 @@ private:
   /// Of all variables, in the order of their declarations.
   llvm::SmallVector<Value> slots;
   llvm::StringSet<> parameterNames;
-  llvm::SmallVector<mlir::NamedAttrList> argumentAttrs;
+  llvm::SmallVector<mlir::DictionaryAttr> argumentAttrs;
   bool returnsUnsigned = false;
   /// One value for each extent of the parameters, shared by equal symbols.
   llvm::DenseMap<std::pair<Value, unsigned>, Value> parameterExtents;

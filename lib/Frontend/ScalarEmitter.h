@@ -16,19 +16,6 @@
 
 namespace croq::frontend {
 
-/// An error that has been reported. It converts to the failure of whichever
-/// method returns it.
-struct Reported {
-  operator mlir::LogicalResult() const { return mlir::failure(); }
-  template <typename T>
-  operator mlir::FailureOr<T>() const {
-    return mlir::failure();
-  }
-  operator Entity() const { return Invalid(); }
-  operator Scalar() const { return {}; }
-  operator tileflow::ViewOp() const { return nullptr; }
-};
-
 class ScalarEmitter {
 protected:
   ScalarEmitter(mlir::MLIRContext *context, Diagnostics &diags)
@@ -40,7 +27,7 @@ protected:
   }
   mlir::Location loc() const { return diags.getLocation(here); }
   mlir::InFlightDiagnostic error() { return diags.error(here); }
-  Reported unsupported(const llvm::Twine &what) {
+  Invalid unsupported(const llvm::Twine &what) {
     error() << what << " is not supported yet";
     return {};
   }
