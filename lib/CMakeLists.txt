@@ -1,4 +1,5 @@
 # Runtime and Simulator use no LLVM, and are added by the top-level file.
+add_subdirectory(Analysis)
 add_subdirectory(Dialect/TileFlow/IR)
 add_subdirectory(Frontend)
 add_subdirectory(Compiler)

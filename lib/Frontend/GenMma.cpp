@@ -102,7 +102,7 @@ Entity IRGen::copyFragment(Value source, Value dest) {
     if (failed(giveShape(side, getSpanType(other).getShape(),
                          getSpanType(other).getElementType())))
       return Invalid();
-  if (!verified(create<FragmentCopyOp>(source, dest, /*team=*/nullptr)))
+  if (!verified(create<FragmentCopyOp>(source, dest)))
     return Invalid();
   return Nothing();
 }
@@ -209,8 +209,8 @@ Entity IRGen::emitMultiply(const ast::OperationExpr &expr) {
     return Invalid();
   Type future =
       isAsync ? FutureType::get(Engine::Mma, getSpanType(accumulator)) : Type();
-  MmaOp op = verified(create<MmaOp>(future, accumulator, a, b, aMajor, *bMajor,
-                                    /*grouped=*/false, /*team=*/nullptr));
+  MmaOp op =
+      verified(create<MmaOp>(accumulator, a, b, aMajor, *bMajor, future));
   if (!op)
     return Invalid();
   return isAsync ? Entity(Future{op.getFuture(), nullptr}) : Nothing();

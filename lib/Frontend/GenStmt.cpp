@@ -359,6 +359,5 @@ void IRGen::emitSync(const ast::SyncStmt &stmt) {
   FailureOr<Level> level = stmt.level ? getLevel(stmt.level) : Level::Block;
   // Croqtile's barrier among threads joins those of a group.
   if (succeeded(level))
-    verified(create<BarrierOp>(*level == Level::Thread ? Level::Warp : *level,
-                               /*team=*/nullptr));
+    verified(create<BarrierOp>(*level == Level::Thread ? Level::Warp : *level));
 }

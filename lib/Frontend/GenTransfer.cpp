@@ -129,7 +129,7 @@ Operation *IRGen::createTransfer(const Transfer &transfer, Value dest) {
   if (transfer.isTma)
     return transfer.kind == "load" ||
                    getSpanType(dest).getStorage() == Storage::Shared
-               ? createOp(std::type_identity<TmaLoadOp>())
+               ? createOp(std::type_identity<TmaLoadOp>(), EvictionAttr())
                : createOp(std::type_identity<TmaStoreOp>());
   if (transfer.combiner)
     return createOp(std::type_identity<AtomicCopyOp>(), *transfer.combiner);

@@ -195,6 +195,57 @@ LogicalResult ForeachOp::verify() {
 }
 
 //===----------------------------------------------------------------------===//
+// ApplyOp
+//===----------------------------------------------------------------------===//
+
+void ApplyOp::build(OpBuilder &builder, OperationState &state,
+                    ValueRange bounds) {
+  state.addOperands(bounds);
+  addBody(builder, state, bounds.size());
+}
+
+ParseResult ApplyOp::parse(OpAsmParser &parser, OperationState &state) {
+  auto &properties = state.getOrAddProperties<Properties>();
+  Indices indices;
+  int32_t numBounds = 0;
+  if (parseIndices(parser, state, indices, numBounds) ||
+      (succeeded(parser.parseOptionalKeyword("layout")) &&
+       parser.parseCustomAttributeWithFallback(properties.layout)) ||
+      (succeeded(parser.parseOptionalKeyword("team")) &&
+       parser.parseCustomAttributeWithFallback(properties.team)))
+    return failure();
+  return parseBody(parser, state, indices);
+}
+
+void ApplyOp::print(OpAsmPrinter &printer) {
+  printIndices(printer, *this);
+  if (getLayout()) {
+    printer << " layout ";
+    printer.printStrippedAttrOrType(getLayoutAttr());
+  }
+  if (getTeam()) {
+    printer << " team ";
+    printer.printStrippedAttrOrType(getTeamAttr());
+  }
+  printBody(printer, *this);
+}
+
+LogicalResult ApplyOp::verify() {
+  if (getBounds().empty() || getBounds().size() > kMaxRank)
+    return emitError() << "'apply' has 1 to " << kMaxRank << " indices, not "
+                       << getBounds().size();
+  WalkResult result = getBody()->walk([](Operation *op) {
+    if (isa<StoreOp>(op) ||
+        !isa<CollectiveOpInterface, ParallelOp, InThreadsOp, BarrierOp, AllocOp,
+             WaitOp, EventAllocOp, EventWaitOp>(op))
+      return WalkResult::advance();
+    op->emitError("the body of an 'apply' holds scalar statements only");
+    return WalkResult::interrupt();
+  });
+  return failure(result.wasInterrupted());
+}
+
+//===----------------------------------------------------------------------===//
 // InThreadsOp and BarrierOp
 //===----------------------------------------------------------------------===//
 

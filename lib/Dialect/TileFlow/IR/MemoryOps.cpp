@@ -24,14 +24,14 @@ LogicalResult MemoryOp::inferReturnTypes(MLIRContext *context,
                                          Adaptor adaptor,
                                          SmallVectorImpl<Type> &types) {
   auto span = dyn_cast<SpanTypeInterface>(adaptor.getSpan().getType());
-  if (!span || span.getStorage() == Storage::Register)
-    return emitOptionalError(loc, "only a span in memory has an address");
+  if (!span)
+    return emitOptionalError(loc, "only a span has memory");
   Builder builder(context);
   Type element =
       span.getElementBytes() == 1 ? builder.getI8Type() : span.getScalarType();
   // NVPTX's numbers; local memory is reached through generic pointers.
   Attribute space;
-  if (span.getStorage() != Storage::Local)
+  if (span.isInGlobalMemory() || span.getStorage() == Storage::Shared)
     space = builder.getI64IntegerAttr(span.isInGlobalMemory() ? 1 : 3);
   types.push_back(MemRefType::get({ShapedType::kDynamic}, element,
                                   MemRefLayoutAttrInterface(), space));

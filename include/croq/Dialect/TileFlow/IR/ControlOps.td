@@ -94,10 +94,18 @@ def TileFlow_BarrierOp : TileFlow_Op<"barrier"> {
     tileflow.barrier block
     ```
   }];
-  let arguments = (ins Arg<TileFlow_Level, "how far it reaches">:$level,
-                       Arg<OptionalAttr<TileFlow_TeamAttr>,
-                           "from planning: the threads">:$team);
-  let assemblyFormat = "$level (`team` $team^)? attr-dict";
+  let arguments = (ins
+    Arg<TileFlow_Level, "how far it reaches">:$level,
+    Arg<OptionalAttr<I64Attr>, "from planning: the named barrier of the first "
+                               "instance; absent for a whole block">:$id,
+    Arg<OptionalAttr<I64Attr>, "from planning: how many threads wait, or for a "
+                               "`group` the mask of their lanes">:$threads);
+  let builders = [
+    OpBuilder<(ins "Level":$level), [{
+      build($_builder, $_state, level, /*id=*/nullptr, /*threads=*/nullptr);
+    }]>
+  ];
+  let assemblyFormat = "$level (`id` $id^)? (`threads` $threads^)? attr-dict";
   let hasVerifier = 1;
 }
 

@@ -29,8 +29,9 @@ class TileFlow_TransferOp<string mnemonic, string engine, dag extra = (ins),
     # engine # "; }";
 }
 
-class TileFlow_PlainTransferOp<string mnemonic, string engine>
-    : TileFlow_TransferOp<mnemonic, engine> {
+class TileFlow_PlainTransferOp<string mnemonic, string engine,
+                               dag extra = (ins), string suffix = "">
+    : TileFlow_TransferOp<mnemonic, engine, extra, "", suffix> {
   let builders = [
     OpBuilder<(ins "::mlir::Value":$source, "::mlir::Value":$dest,
                    CArg<"bool", "false">:$withFuture), [{
@@ -97,7 +98,9 @@ def TileFlow_AtomicCopyOp : TileFlow_TransferOp<"dma.atomic", "Dma",
   let hasVerifier = 1;
 }
 
-def TileFlow_TmaLoadOp : TileFlow_PlainTransferOp<"tma.load", "TmaLoad"> {
+def TileFlow_TmaLoadOp : TileFlow_PlainTransferOp<"tma.load", "TmaLoad",
+    (ins Arg<OptionalAttr<TileFlow_Eviction>, "when L2 drops the data">:$evict),
+    "(`evict` $evict^)?"> {
   let summary = "Copies from global to shared memory with TMA";
   let description = [{
     ```mlir

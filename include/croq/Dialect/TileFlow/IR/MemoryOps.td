@@ -25,8 +25,8 @@ def TileFlow_StrideOp : TileFlow_Op<"stride", [Pure]> {
 def TileFlow_MemoryOp : TileFlow_Op<"memory", [Pure, InferTypeOpAdaptor]> {
   let summary = "The memory that holds a span, as a flat memref";
   let description = [{
-    The memref starts at the span's lowest address. Booleans and 8-bit floats
-    are held as `i8`.
+    The memref starts at the span's lowest address. That of a fragment holds
+    the thread's own registers. Booleans and 8-bit floats are held as `i8`.
 
     ```mlir
     %m = tileflow.memory %a : !tileflow.span<global f16 [M, K]> -> memref<?xf16, 1>

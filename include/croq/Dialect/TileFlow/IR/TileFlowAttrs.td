@@ -69,6 +69,10 @@ def TileFlow_Variant : TileFlow_Enum<"Variant", "a variant of a kernel", [
   I32EnumAttrCase<"Fast", 0, "fast">,
   I32EnumAttrCase<"General", 1, "general">]>;
 
+def TileFlow_Eviction : TileFlow_Enum<"Eviction", "an L2 cache policy", [
+  I32EnumAttrCase<"First", 0, "first">,
+  I32EnumAttrCase<"Last", 1, "last">]>;
+
 def TileFlow_LayoutInput : TileFlow_Enum<"LayoutInput", "a layout's input", [
   I32EnumAttrCase<"Register", 0, "register">,
   I32EnumAttrCase<"Thread", 1, "thread">,

@@ -1,0 +1,181 @@
+//===- Accesses.cpp - What ops read and write -----------------------------===//
+
+#include "croq/Analysis/Accesses.h"
+
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+using namespace mlir;
+using namespace croq;
+using namespace croq::tileflow;
+
+static bool usesAsyncProxy(Operation *op) {
+  if (auto wait = dyn_cast<WaitGroupOp>(op))
+    return wait.getEngine() != Engine::Dma;
+  if (auto mma = dyn_cast<MmaOp>(op))
+    return mma.getWarpgroup();
+  return isa<TmaLoadOp, TmaStoreOp>(op);
+}
+
+SmallVector<Access, 2> croq::getAccesses(Operation *op) {
+  SmallVector<Access, 2> accesses;
+  SmallVector<MemoryEffects::EffectInstance> effects;
+  if (auto interface = dyn_cast<MemoryEffectOpInterface>(op))
+    interface.getEffects(effects);
+  for (const MemoryEffects::EffectInstance &effect : effects) {
+    auto span = dyn_cast_or_null<SpanValue>(effect.getValue());
+    bool isWrite = isa<MemoryEffects::Write>(effect.getEffect());
+    if (!span || !(isWrite || isa<MemoryEffects::Read>(effect.getEffect())))
+      continue;
+    if (span.getType().isInGlobalMemory() ||
+        span.getType().getStorage() == Storage::Shared)
+      accesses.push_back({op, span, isWrite, isWrite && isa<AtomicCopyOp>(op),
+                          usesAsyncProxy(op)});
+  }
+  return accesses;
+}
+
+SmallVector<Access> croq::getNestedAccesses(Operation *op) {
+  SmallVector<Access> accesses;
+  op->walk<WalkOrder::PreOrder>([&](Operation *nested) {
+    llvm::append_range(accesses, getAccesses(nested));
+  });
+  return accesses;
+}
+
+Poly croq::getBufferBytes(Prover &prover, AllocOp alloc) {
+  int64_t elementBytes = alloc.getType().getElementBytes();
+  if (!alloc.getLayout())
+    return product(prover.getShape(alloc)) * elementBytes;
+  // A swizzle moves bytes within 128.
+  Layout layout(alloc.getLayoutAttr());
+  return llvm::alignTo(layout.getSize(LayoutInput::Offset) * elementBytes,
+                       layout.getSwizzle() != 0 ? 128 : 1);
+}
+
+int64_t croq::getBufferAlignment(AllocOp alloc) {
+  return alloc.getLayout()
+             ? getSwizzleAlignment(alloc.getLayout()->getSwizzle())
+             : 16;
+}
+
+bool croq::isDefinedIn(const Atom &leaf, Operation *scope) {
+  return leaf.value && scope &&
+         scope->isAncestor(Value(leaf.value).getParentBlock()->getParentOp());
+}
+
+const OverlapAnalysis::Footprint &
+OverlapAnalysis::getFootprint(const Access &access) {
+  auto [entry, isNew] = footprints.try_emplace(
+      {access.op, access.span.getAsOpaquePointer(), access.isWrite});
+  if (!isNew)
+    return entry->second;
+  ViewChain chain(prover, access.span);
+  Polys indices;
+  if (auto load = dyn_cast<LoadOp>(access.op))
+    indices = prover.get(load.getIndices());
+  else if (auto store = dyn_cast<StoreOp>(access.op))
+    indices = prover.get(store.getIndices());
+  else
+    indices = chain.addIndices();
+  Element element = chain.locate(indices, /*foldBorders=*/!access.isWrite);
+  Facts facts = element.getConditions();
+  llvm::append_range(facts, prover.getFacts(access.op));
+  return entry->second = {element.coordinates, chain.getMemoryShape(), facts};
+}
+
+static bool mayBePassedAs(Value written, Value other) {
+  auto lhs = dyn_cast<BlockArgument>(written);
+  auto rhs = dyn_cast<BlockArgument>(other);
+  if (!lhs || !rhs)
+    return false;
+  auto function = dyn_cast<FunctionOpInterface>(lhs.getOwner()->getParentOp());
+  auto partners = function
+                      ? function.getArgAttrOfType<DenseI64ArrayAttr>(
+                            lhs.getArgNumber(), TileFlowDialect::kInPlaceAttr)
+                      : nullptr;
+  return partners &&
+         llvm::is_contained(partners.asArrayRef(), rhs.getArgNumber());
+}
+
+bool OverlapAnalysis::mayAlias(Value lhsRoot, Value rhsRoot) {
+  if (lhsRoot == rhsRoot || mayBePassedAs(lhsRoot, rhsRoot) ||
+      mayBePassedAs(rhsRoot, lhsRoot))
+    return true;
+  auto lhs = lhsRoot.getDefiningOp<AllocOp>();
+  auto rhs = rhsRoot.getDefiningOp<AllocOp>();
+  if (!lhs || !rhs || !lhs.getOffset() || !rhs.getOffset())
+    return false;
+  // Only buffers of static size and place share memory.
+  auto getBytes = [&](AllocOp alloc) -> std::optional<Interval> {
+    std::optional<int64_t> start = prover.get(alloc.getOffset()).getConstant();
+    std::optional<int64_t> size = getBufferBytes(prover, alloc).getConstant();
+    if (!start || !size)
+      return std::nullopt;
+    return Interval{*start, *start + *size - 1};
+  };
+  std::optional<Interval> left = getBytes(lhs), right = getBytes(rhs);
+  return left && right && left->low <= right->high && right->low <= left->high;
+}
+
+std::optional<Facts> OverlapAnalysis::getOverlap(const Access &first,
+                                                 Renamer &rename,
+                                                 const Access &second) {
+  if (!mayAlias(first.getRoot(), second.getRoot()))
+    return std::nullopt;
+  const Footprint &lhs = getFootprint(first), &rhs = getFootprint(second);
+  Facts facts;
+  // Buffers that reuse memory have unrelated coordinates.
+  if (first.getRoot() == second.getRoot() ||
+      isa<BlockArgument>(first.getRoot())) {
+    Polys coordinates = rename(lhs.coordinates), shape = rename(lhs.shape);
+    if (shape == rhs.shape) {
+      for (auto [left, right] : llvm::zip(coordinates, rhs.coordinates))
+        addEquality(facts, left, right);
+    } else {
+      addEquality(facts, dot(coordinates, getDenseStrides(shape)),
+                  dot(rhs.coordinates, getDenseStrides(rhs.shape)));
+    }
+  }
+  llvm::append_range(facts, rename(lhs.facts));
+  llvm::append_range(facts, rhs.facts);
+  return facts;
+}
+
+bool OverlapAnalysis::mayPrecede(Facts facts, Operation *loop,
+                                 Renamer &rename) {
+  auto nest = dyn_cast_or_null<ForeachOp>(loop);
+  if (!nest)
+    return !prover.provesEmpty(facts);
+  for (Value argument : nest.getBody()->getArguments()) {
+    Poly index = prover.get(argument), earlier = rename(index);
+    facts.insert(facts.begin(), index - earlier - 1);
+    if (!prover.provesEmpty(facts))
+      return true;
+    facts.erase(facts.begin());
+    addEquality(facts, index, earlier);
+  }
+  return false;
+}
+
+bool OverlapAnalysis::mayDiffer(const Facts &facts, ArrayRef<Poly> indices,
+                                Renamer &rename) {
+  for (const Poly &index : indices) {
+    for (int64_t sign : {1, -1}) {
+      Facts apart{(index - rename(index)) * sign - 1};
+      llvm::append_range(apart, facts);
+      if (!prover.provesEmpty(apart))
+        return true;
+    }
+  }
+  return false;
+}
+
+bool OverlapAnalysis::mayOverlap(const Access &first, const Access &second,
+                                 Operation *loop) {
+  // Indices of loops and levels that only one of them is in differ anyway.
+  Renamer rename(prover, [&](const Atom &leaf) {
+    return !leaf.value || isDefinedIn(leaf, loop);
+  });
+  std::optional<Facts> facts = getOverlap(first, rename, second);
+  return facts && mayPrecede(*facts, loop, rename);
+}

@@ -1,0 +1,19 @@
+croq_add_library(CroqAnalysis
+  Accesses.cpp
+  IndexEmitter.cpp
+  Layout.cpp
+  Polynomial.cpp
+  Prover.cpp
+  ProverValues.cpp
+  Symbols.cpp
+  Threads.cpp
+  ViewChain.cpp
+
+  LINK_LIBS
+  CroqTileFlowDialect
+  MLIRAffineDialect
+  MLIRGPUDialect
+  MLIRMemRefDialect
+  MLIRPresburger
+  MLIRSCFDialect
+)
