@@ -7,11 +7,6 @@ using namespace croq;
 using namespace croq::frontend;
 using namespace croq::tileflow;
 
-bool IRGen::isCollectionModifier(StringRef name) {
-  return llvm::is_contained(
-      {"step", "overlap", "halo", "order", "dilate", "fill", "border"}, name);
-}
-
 /// Records one modifier. Its values are for the view's verifier to judge.
 LogicalResult IRGen::applyModifier(const ast::CallExpr &call, Value base,
                                    StridedViewSpec &spec) {
@@ -72,7 +67,8 @@ LogicalResult IRGen::applyModifier(const ast::CallExpr &call, Value base,
 Entity IRGen::emitCollection(const ast::CallExpr &call) {
   SmallVector<const ast::CallExpr *> modifiers;
   const ast::Expr *root = &call;
-  for (; getMethod(root) && isCollectionModifier(getMethod(root)->name);
+  for (; getMethod(root) &&
+         llvm::is_contained(kCollectionModifiers, getMethod(root)->name);
        root = getMethod(root)->base)
     modifiers.push_back(cast<ast::CallExpr>(root));
 

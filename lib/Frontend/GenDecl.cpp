@@ -96,6 +96,11 @@ Scalar IRGen::store(const Variable &variable, const Scalar &value) {
 // Declarations
 //===----------------------------------------------------------------------===//
 
+/// Of the scalar types, only these two need `mutable` to be assigned again.
+static bool isImmutable(const ast::TypeSpec &type) {
+  return !type.isMutable && (type.element.is("int") || type.element.is("bool"));
+}
+
 /// What a name declared with `type` stands for. `value` is of that type.
 Entity IRGen::bindScalar(const ast::TypeSpec &type, const Scalar &value) {
   if (!value)
@@ -107,97 +112,81 @@ Entity IRGen::bindScalar(const ast::TypeSpec &type, const Scalar &value) {
     bool isInt = value.type.isIndex() && constant && llvm::isInt<32>(*constant);
     return makeVariable(isInt ? convert(value, builder.getI32Type()) : value);
   }
-  if (type.isMutable || !(type.element.is("int") || type.element.is("bool")))
+  if (!isImmutable(type))
     return makeVariable(value);
   Scalar constant = type.element.is("int") ? toIndex(value) : value;
   constant.isMutable = false;
   return constant;
 }
 
-Entity IRGen::emitScalarDecl(const ast::TypeSpec &type,
+Entity IRGen::emitScalarDecl(const DeclaredType &type,
                              const ast::Declarator &decl) {
+  const ast::TypeSpec &spec = *type.spec;
   if (!decl.arrayExtents.empty()) {
     error()
         << "a scalar cannot be an array; declare a buffer, such as 'f32 [8] "
         << decl.name.text << "'";
     return Invalid();
   }
-  if (type.storage && !type.storage.is("local"))
-    return unsupported("a " + type.storage.text + " scalar");
-  bool isConstant =
-      !type.isMutable && (type.element.is("int") || type.element.is("bool"));
-  if (!decl.init && (isConstant || !type.element)) {
+  if (spec.storage && !spec.storage.is("local"))
+    return unsupported("a " + spec.storage.text + " scalar");
+  if (!decl.init && (isImmutable(spec) || !type.element)) {
     error() << "'" << decl.name.text << "' needs an initial value";
     return Invalid();
   }
   Scalar value = decl.init ? emitScalar(decl.init) : makeIndex(0);
   // An immutable `int` keeps all that is known of an index.
-  if (type.element &&
-      !(value && value.type.isIndex() && isConstant && type.element.is("int")))
-    value = convert(value, getScalarType(type.element));
-  return bindScalar(type, value);
+  bool staysIndex = value && value.type.isIndex() && isImmutable(spec) &&
+                    spec.element.is("int");
+  return bindScalar(
+      spec, type.element && !staysIndex ? convert(value, type.element) : value);
 }
 
-Entity IRGen::emitTupleDecl(const ast::TypeSpec &type,
+Entity IRGen::emitTupleDecl(const DeclaredType &type,
                             const ast::Declarator &decl) {
   FailureOr<Tuple> tuple = emitTuple(decl.init);
   if (failed(tuple))
     return Invalid();
-  if (!type.count)
-    return *tuple;
-  FailureOr<int64_t> rank = emitConstant(type.count);
-  if (succeeded(rank) && *rank != static_cast<int64_t>(tuple->members.size()))
-    error() << "'" << decl.name.text << "' is declared with rank " << *rank
-            << ", but its value has rank " << tuple->members.size();
+  if (type.count && *type.count != std::ssize(tuple->members))
+    error() << "'" << decl.name.text << "' is declared with rank "
+            << *type.count << ", but its value has rank "
+            << tuple->members.size();
   return *tuple;
 }
 
-Entity IRGen::emitBufferDecl(const ast::TypeSpec &type,
+Entity IRGen::emitBufferDecl(const DeclaredType &type,
                              const ast::Declarator &decl) {
-  bool isFragment = type.kind == TypeKind::Fragment;
+  bool isFragment = type.spec->kind == TypeKind::Fragment;
   if (isFragment && !decl.arrayExtents.empty())
     return unsupported("an array of fragments");
-  Type element = type.element ? getScalarType(type.element) : nullptr;
-  if (type.element && !element)
-    return Invalid();
-
-  Value buffer;
-  size_t arrayRank = 0;
-  if (isFragment && type.extents.empty()) {
-    buffer = makeAccumulator(decl.name.text, element);
-  } else if (type.extents.empty()) {
+  if (type.count) {
     error() << "a buffer needs its extents, not only a rank";
-  } else {
-    FailureOr<Sizes> shape = emitSizes(decl.arrayExtents);
-    FailureOr<Sizes> extents = emitSizes(type.extents);
-    if (failed(shape) || failed(extents))
-      return Invalid();
-    arrayRank = shape->size();
-    llvm::append_range(*shape, *extents);
-    Storage storage =
-        isFragment
-            ? Storage::Register
-            : symbolizeStorage(type.storage.text).value_or(Storage::Host);
-    buffer = resultOf(
-        buildAlloc(builder, loc(), storage, element, *shape, decl.name.text));
+    return Invalid();
   }
+  FailureOr<Sizes> shape = emitSizes(decl.arrayExtents);
+  if (failed(shape))
+    return Invalid();
+  unsigned arrayRank = shape->size();
+  llvm::append_range(*shape, type.extents);
+  Storage storage =
+      isFragment
+          ? Storage::Register
+          : symbolizeStorage(type.spec->storage.text).value_or(Storage::Host);
+  Value buffer =
+      shape->empty()
+          ? makeAccumulator(decl.name.text, type.element)
+          : resultOf(buildAlloc(builder, loc(), storage, type.element, *shape,
+                                decl.name.text));
   if (!buffer)
     return Invalid();
   if (decl.init)
     (void)fill(buffer, decl.init);
-  return Span{buffer, static_cast<unsigned>(arrayRank)};
+  return Span{buffer, arrayRank};
 }
 
-Entity IRGen::emitDeclarator(const ast::TypeSpec &type,
+Entity IRGen::emitDeclarator(const DeclaredType &type,
                              const ast::Declarator &decl) {
-  bool isScalar =
-      type.kind == TypeKind::Scalar || type.kind == TypeKind::Inferred;
-  if (type.isMutable && !isScalar)
-    diags.error(type.loc) << "only a scalar can be 'mutable'";
-  if (type.storage && !isScalar && type.kind != TypeKind::Span &&
-      type.kind != TypeKind::Event)
-    diags.error(type.loc) << "only a buffer or an event has a storage";
-  switch (type.kind) {
+  switch (type.spec->kind) {
   case TypeKind::Inferred:
   case TypeKind::Scalar:
     return emitScalarDecl(type, decl);
@@ -211,17 +200,37 @@ Entity IRGen::emitDeclarator(const ast::TypeSpec &type,
     return emitEventDecl(type, decl);
   case TypeKind::Void:
   case TypeKind::Stream:
-    diags.error(type.loc) << "a variable cannot have this type";
+    error() << "a variable cannot have this type";
     return Invalid();
   }
   llvm_unreachable("unknown kind of type");
 }
 
+FailureOr<IRGen::DeclaredType> IRGen::emitType(const ast::TypeSpec &spec) {
+  bool isScalar =
+      spec.kind == TypeKind::Scalar || spec.kind == TypeKind::Inferred;
+  if (spec.isMutable && !isScalar)
+    return error() << "only a scalar can be 'mutable'";
+  if (spec.storage && !isScalar && spec.kind != TypeKind::Span &&
+      spec.kind != TypeKind::Event)
+    return error() << "only a buffer or an event has a storage";
+
+  Type element = spec.element ? getScalarType(spec.element) : nullptr;
+  FailureOr<Sizes> extents = emitSizes(spec.extents);
+  FailureOr<int64_t> count = spec.count ? emitConstant(spec.count) : 0;
+  if ((spec.element && !element) || failed(extents) || failed(count))
+    return failure();
+  return DeclaredType{&spec, element, *extents,
+                      spec.count ? std::optional(*count) : std::nullopt};
+}
+
 void IRGen::emitDeclaration(const ast::DeclStmt &stmt) {
+  FailureOr<DeclaredType> type = emitType(stmt.type);
   for (const ast::Declarator &decl : stmt.declarators) {
     auto guard = at(decl.name.loc);
     if (!diags.isSaturated())
-      declare(decl.name, emitDeclarator(stmt.type, decl));
+      declare(decl.name,
+              succeeded(type) ? emitDeclarator(*type, decl) : Entity());
   }
 }
 

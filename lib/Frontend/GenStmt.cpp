@@ -206,8 +206,11 @@ LogicalResult IRGen::addRange(const ast::LoopRange &range, LoopNest &nest) {
   Scalar stride = emitField(range.stride, 1);
   if (stepped.empty() || !lower || !upper || !stride)
     return failure();
-  require(applyBinary(">", stride, makeIndex(0)),
-          "the stride of a loop must be positive, but is {0}", stride.value);
+  StringRef rule = "the stride of a loop must be positive, but is ";
+  if (auto constant = getConstantIntValue(stride.value);
+      constant && *constant < 1)
+    return error() << rule << *constant;
+  require(applyBinary(">", stride, makeIndex(0)), rule + "{0}", stride.value);
 
   nest.hasRange |= range.lower || range.stride;
   for (Counter *counter : stepped) {

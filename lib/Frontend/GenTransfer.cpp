@@ -174,17 +174,16 @@ Entity IRGen::emitTransfer(const ast::OperationExpr &expr) {
 // Events
 //===----------------------------------------------------------------------===//
 
-Entity IRGen::emitEventDecl(const ast::TypeSpec &type,
+Entity IRGen::emitEventDecl(const DeclaredType &type,
                             const ast::Declarator &decl) {
-  if (!type.storage.is("shared"))
+  if (!type.spec->storage.is("shared"))
     return unsupported("an event that is not 'shared'");
   if (decl.init && getBareName(decl.init) != "ready") {
     diags.error(decl.init->loc) << "an event can only start as 'ready'";
     return Invalid();
   }
   FailureOr<Integers> shape = emitConstants(decl.arrayExtents);
-  FailureOr<int64_t> arrivals = type.count ? emitConstant(type.count) : 0;
-  if (failed(shape) || failed(arrivals))
+  if (failed(shape))
     return Invalid();
   int64_t slots = 1;
   for (int64_t extent : *shape)
@@ -197,7 +196,7 @@ Entity IRGen::emitEventDecl(const ast::TypeSpec &type,
 
   Value array = resultOf(create<EventAllocOp>(
       eventType, builder.getStringAttr(decl.name.text), decl.init != nullptr,
-      type.count ? builder.getDenseI64ArrayAttr(Integers(slots, *arrivals))
+      type.count ? builder.getDenseI64ArrayAttr(Integers(slots, *type.count))
                  : nullptr,
       /*offset=*/nullptr));
   if (!array)

@@ -328,7 +328,7 @@ Entity IRGen::emitMethod(const ast::MemberExpr &method,
     return emitAt(method.base, call.args);
   if (isSubspan(&call))
     return toEntity(emitTile(emitSubspans(call), {}));
-  if (name == "eachtile" || isCollectionModifier(name))
+  if (name == "eachtile" || llvm::is_contained(kCollectionModifiers, name))
     return emitCollection(call);
   if (name == "from" && isMethodCall(method.base, "view") && !call.args.empty())
     return toEntity(
@@ -342,7 +342,10 @@ Entity IRGen::emitMethod(const ast::MemberExpr &method,
   if (name == "acc" && !lookup(getBareName(method.base)))
     return unsupported("a reduction");
 
-  Value base = emitSpan(method.base);
+  Entity entity = emit(method.base);
+  if (std::holds_alternative<Collection>(entity))
+    return refuseName("modifier", name, kCollectionModifiers, {});
+  Value base = toSpan(entity);
   if (!base)
     return Invalid();
   if (name == "chunkat")

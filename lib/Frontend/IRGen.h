@@ -47,6 +47,14 @@ private:
     size_t depth = 0;
   };
 
+  /// The type of a declaration, evaluated once for all its names.
+  struct DeclaredType {
+    const ast::TypeSpec *spec;
+    Type element;
+    tileflow::Sizes extents;
+    std::optional<int64_t> count;
+  };
+
   /// Names declared while it lives go out of scope with it.
   class Scope {
   public:
@@ -93,10 +101,11 @@ private:
   Entity bindScalar(const ast::TypeSpec &type, const Scalar &value);
   void refuseAssignment(StringRef name, const Symbol &symbol);
   void emitDeclaration(const ast::DeclStmt &stmt);
-  Entity emitDeclarator(const ast::TypeSpec &type, const ast::Declarator &decl);
-  Entity emitScalarDecl(const ast::TypeSpec &type, const ast::Declarator &decl);
-  Entity emitTupleDecl(const ast::TypeSpec &type, const ast::Declarator &decl);
-  Entity emitBufferDecl(const ast::TypeSpec &type, const ast::Declarator &decl);
+  FailureOr<DeclaredType> emitType(const ast::TypeSpec &spec);
+  Entity emitDeclarator(const DeclaredType &type, const ast::Declarator &decl);
+  Entity emitScalarDecl(const DeclaredType &type, const ast::Declarator &decl);
+  Entity emitTupleDecl(const DeclaredType &type, const ast::Declarator &decl);
+  Entity emitBufferDecl(const DeclaredType &type, const ast::Declarator &decl);
   void emitAssignment(const ast::AssignStmt &stmt);
   void emitDefinition(const ast::Word &name, const ast::Expr *value);
   /// Stores `value`, or `target op value`. Gives the old and the new value; the
@@ -205,7 +214,8 @@ private:
   Value emitSqueeze(Value base);
 
   // Tile collections (GenCollection.cpp).
-  static bool isCollectionModifier(StringRef name);
+  static constexpr StringRef kCollectionModifiers[] = {
+      "step", "overlap", "halo", "order", "dilate", "fill", "border"};
   Entity emitCollection(const ast::CallExpr &call);
   LogicalResult applyModifier(const ast::CallExpr &call, Value base,
                               tileflow::StridedViewSpec &spec);
@@ -219,7 +229,7 @@ private:
   Value emitDestination(const ast::Expr *expr, const Transfer &transfer);
   mlir::Operation *createTransfer(const Transfer &transfer, Value dest);
   Entity emitTransfer(const ast::OperationExpr &expr);
-  Entity emitEventDecl(const ast::TypeSpec &type, const ast::Declarator &decl);
+  Entity emitEventDecl(const DeclaredType &type, const ast::Declarator &decl);
   Entity emitEventIndex(Events events, const ast::Expr *index);
   Entity emitGeneration(Events events, ast::Exprs order);
   llvm::SmallVector<Value> getSlots(const Events &events);

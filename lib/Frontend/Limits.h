@@ -13,13 +13,13 @@
 namespace croq::frontend {
 
 /// Bytes of source text, counting a file each time that it is included.
-constexpr size_t kMaxSourceBytes = size_t{16} << 20;
+constexpr size_t kMaxSourceBytes = size_t{4} << 20;
 constexpr unsigned kMaxIncludeDepth = 64;
 constexpr unsigned kMaxIncludes = 4096;
 /// Macros that are being expanded inside one another.
 constexpr unsigned kMaxMacroDepth = 256;
 /// Bytes of text that macro expansion may handle in all.
-constexpr size_t kMaxMacroBytes = size_t{2} << 20;
+constexpr size_t kMaxMacroBytes = size_t{4} << 20;
 /// Statements and brackets inside one another.
 constexpr unsigned kMaxNesting = 256;
 /// Height of an expression's tree; a sum of n terms has height n.

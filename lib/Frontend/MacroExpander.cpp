@@ -218,7 +218,8 @@ LogicalResult MacroExpander::substitute(const Macro &macro, const Token &use,
         return failure();
       if (followsPaste || precedesPaste)
         llvm::append_range(result, argument);
-      else if (failed(expand(argument, result)))
+      else if (failed(expand(argument, result)) ||
+               failed(charge(ArrayRef(result).drop_front(start), use.loc)))
         return failure();
     }
 

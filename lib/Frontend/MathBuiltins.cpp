@@ -95,11 +95,10 @@ Scalar ScalarEmitter::applyGenericBuiltin(StringRef name,
                   negative);
   }
   if (name.starts_with("__align")) {
-    Scalar value = toIndex(x);
+    if (!toIndex(x))
+      return {};
     return applyBinary(
-        "*",
-        applyBinary(name == "__alignup" ? "cdiv" : "/", value ? x : value, y),
-        y);
+        "*", applyBinary(name == "__alignup" ? "cdiv" : "/", x, y), y);
   }
 
   bool isMax = name == "__max";

@@ -124,9 +124,13 @@ ParseResult Parser::parseBareStatement(StmtList &list) {
       list.push_back(stmt);
     return success(stmt != nullptr);
   }
-  if (at("for"))
-    return diags.error(peek().loc)
-           << "there is no 'for' loop; write 'foreach i in n'";
+  if (at("for")) {
+    diags.error(peek().loc) << "there is no 'for' loop; write 'foreach i in n'";
+    // Its header holds the ';' that recovery would stop at.
+    while (!at(")") && !at("{") && !atEnd())
+      consume();
+    return failure();
+  }
   if (atName() && !peek(1).startsLine &&
       (atName(1) || isScalarTypeName(peek(1).text)))
     return diags.unknownName(peek().loc, "unknown statement or type",

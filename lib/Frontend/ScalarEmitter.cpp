@@ -162,7 +162,9 @@ Scalar ScalarEmitter::toIndex(const Scalar &scalar) {
     error() << "expected an integer, found " << describe(scalar.type);
     return {};
   }
-  return convert(scalar, builder.getIndexType());
+  Scalar index = convert(scalar, builder.getIndexType());
+  index.chunking = scalar.chunking;
+  return index;
 }
 
 //===----------------------------------------------------------------------===//
