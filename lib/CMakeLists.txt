@@ -2,6 +2,8 @@
 add_subdirectory(Analysis)
 add_subdirectory(Dialect/TileFlow/IR)
 add_subdirectory(Frontend)
+add_subdirectory(Conversion)
+add_subdirectory(Pipelines)
 add_subdirectory(Compiler)
 add_subdirectory(Target)
 add_subdirectory(Tools)
@@ -10,6 +12,7 @@ croq_add_library(CroqInitAll
   InitAll.cpp
 
   LINK_LIBS
+  CroqPipelines
   CroqTileFlowDialect
   MLIRAffineDialect
   MLIRAffineToStandard

@@ -2,7 +2,9 @@
 
 #include "croq/InitAll.h"
 
+#include "croq/Conversion/Passes.h"
 #include "croq/Dialect/TileFlow/IR/TileFlowDialect.h"
+#include "croq/Pipelines/Pipelines.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/IR/ValueBoundsOpInterfaceImpl.h"
@@ -38,6 +40,8 @@ void croq::registerAllDialects(DialectRegistry &registry) {
 }
 
 void croq::registerAllPasses() {
+  registerConversionPasses();
+  registerPipelines();
   registerCanonicalizerPass();
   registerCSEPass();
   registerLoopInvariantCodeMotionPass();

@@ -1,5 +1,6 @@
 croq_add_library(CroqCompiler
   Compiler.cpp
+  ReadMLIR.cpp
 
   LINK_LIBS
   CroqFrontend

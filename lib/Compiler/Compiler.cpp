@@ -1,12 +1,15 @@
 //===- Compiler.cpp - The compile entry point -----------------------------===//
 
 #include "croq/Compiler/Compiler.h"
+#include "ReadMLIR.h"
+#include "croq/Conversion/Passes.h"
+#include "croq/Dialect/TileFlow/IR/TileFlowDialect.h"
 #include "croq/InitAll.h"
+#include "croq/Pipelines/Pipelines.h"
 #include "croq/Target/PTX.h"
 #include "croq/Target/Toolchain.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 
 using namespace mlir;
@@ -16,6 +19,7 @@ using namespace croq;
 struct Compilation::Variant {
   Compilation *owner;
   gpu::GPUModuleOp module;
+  bool isLowered;
   DeviceCode code;
   CroqImage image;
 
@@ -51,34 +55,16 @@ Compilation::create(std::unique_ptr<llvm::MemoryBuffer> source,
   self->timingManager.setEnabled(options.timing);
   self->timing = self->timingManager.getRootScope();
   self->sourceMgr.AddNewSourceBuffer(std::move(source), SMLoc());
-  if (failed(self->load(options)) || failed(self->chooseArch(options)) ||
-      failed(self->lowerShared()))
+  if (failed(self->load(options)) || failed(self->lower(options)))
     return nullptr;
   return self;
 }
 
 LogicalResult Compilation::load(const CompileOptions &options) {
   TimingScope scope = timing.nest("Read");
-  module = options.isMlir ? parseSourceFile<ModuleOp>(sourceMgr, &context)
+  module = options.isMlir ? readMLIR(sourceMgr, &context)
                           : importCo(sourceMgr, &context, options.import);
   return success(static_cast<bool>(module));
-}
-
-LogicalResult Compilation::chooseArch(const CompileOptions &options) {
-  std::string name = options.arch;
-  if (auto lowered = (*module)->getAttrOfType<StringAttr>("tileflow.arch")) {
-    if (!name.empty() && lowered != name)
-      return module->emitError("the input was lowered for ")
-             << lowered.getValue() << ", not " << name;
-    name = lowered.str();
-  } else if (name.empty()) {
-    name = options.defaultArch();
-  }
-  arch = lookupArch(name);
-  if (!arch)
-    return mlir::emitError(UnknownLoc::get(&context),
-                           describeUnknownArch(name));
-  return success();
 }
 
 LogicalResult
@@ -92,11 +78,30 @@ Compilation::runPasses(Operation *op,
   return passes.run(op);
 }
 
-LogicalResult Compilation::lowerShared() {
+LogicalResult Compilation::lower(const CompileOptions &options) {
+  FailureOr<Stage> stage = getStage(*module);
+  if (failed(stage))
+    return failure();
+  bool isLowered = *stage == Stage::NVVM;
+  PipelineOptions pipeline{options.arch, /*host=*/!options.kernelsOnly};
+  if (pipeline.arch.empty() &&
+      !(*module)->hasAttr(
+          tileflow::TileFlowDialect::ArchAttrHelper::getNameStr()))
+    pipeline.arch = options.defaultArch();
+
+  if (failed(runPasses(*module, [&](OpPassManager &passes) {
+        buildPipeline(passes, Stage::NVGPU, pipeline);
+        if (!isLowered)
+          buildLowerHost(passes, pipeline);
+      })))
+    return failure();
+  arch = &tileflow::getArch(*module);
+
   for (auto kernels : module->getOps<gpu::GPUModuleOp>()) {
     auto &variant = variants.emplace_back(std::make_unique<Variant>());
     variant->owner = this;
     variant->module = kernels;
+    variant->isLowered = isLowered;
     variant->code.moduleName = kernels.getName();
     variant->image.arch = arch->name.data();
     variant->image.compile = Variant::fillImage;
@@ -105,15 +110,24 @@ LogicalResult Compilation::lowerShared() {
   return success();
 }
 
-LogicalResult Compilation::lowerHost() {
-  if (std::exchange(isHostLowered, true))
-    return success();
+LogicalResult Compilation::lower(Variant &variant) {
+  if (!variant.isLowered &&
+      failed(runPasses(variant.module, buildLowerKernels)))
+    return failure();
+  variant.isLowered = true;
   return success();
+}
+
+LogicalResult Compilation::check() {
+  return success(llvm::all_of(
+      variants, [&](auto &variant) { return succeeded(lower(*variant)); }));
 }
 
 LogicalResult Compilation::compile(Variant &variant, bool needsCubin) {
   DeviceCode &code = variant.code;
   if (code.ptx.empty()) {
+    if (failed(lower(variant)))
+      return failure();
     TimingScope scope = timing.nest("PTX");
     FailureOr<std::string> ptx = translateToPtx(variant.module, *arch);
     if (failed(ptx))
@@ -132,15 +146,14 @@ LogicalResult Compilation::compile(Variant &variant, bool needsCubin) {
 }
 
 FailureOr<DeviceCode> Compilation::compileFastVariant(bool needsCubin) {
-  if (variants.empty())
+  gpu::GPUModuleOp preferred = getPreferredVariant(*module);
+  if (!preferred)
     return module->emitError("the program has no kernels");
-  auto *fast = variants.front().get();
-  for (auto &variant : variants)
-    if (variant->code.moduleName == "fast")
-      fast = variant.get();
-  if (failed(compile(*fast, needsCubin)))
+  Variant &variant = **llvm::find_if(
+      variants, [&](auto &variant) { return variant->module == preferred; });
+  if (failed(compile(variant, needsCubin)))
     return failure();
-  return fast->code;
+  return variant.code;
 }
 
 FailureOr<std::string> Compilation::emitPtx() {
@@ -158,8 +171,6 @@ FailureOr<std::string> Compilation::emitCubin() {
 }
 
 FailureOr<std::string> Compilation::compileEverything(bool forLibrary) {
-  if (failed(lowerHost()))
-    return failure();
   SmallVector<DeviceCode> images;
   for (auto &variant : variants) {
     if (failed(compile(*variant, /*needsCubin=*/true)))
@@ -184,8 +195,6 @@ Compilation::emitSharedLibrary(StringRef runtimeDirectory) {
 }
 
 FailureOr<Signatures> Compilation::getSignatures() {
-  if (failed(lowerHost()))
-    return failure();
   auto global = module->lookupSymbol<LLVM::GlobalOp>(kSignaturesSymbol);
   auto json = dyn_cast_if_present<StringAttr>(global ? global.getValueOrNull()
                                                      : Attribute());
@@ -199,8 +208,6 @@ FailureOr<Signatures> Compilation::getSignatures() {
 }
 
 LogicalResult Compilation::loadJit() {
-  if (failed(lowerHost()))
-    return failure();
   TimingScope scope = timing.nest("Host code");
   FailureOr<std::string> object = emitJitObject(*module);
   if (failed(object))

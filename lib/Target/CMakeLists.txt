@@ -3,6 +3,7 @@ croq_add_library(CroqArch Arch.cpp)
 croq_add_library(CroqSignature Signature.cpp LINK_LIBS MLIRIR)
 
 croq_add_library(CroqTarget
+  BFloat16.cpp
   CodeGen.cpp
   Host.cpp
   Jit.cpp

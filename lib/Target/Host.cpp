@@ -1,6 +1,7 @@
 //===- Host.cpp - Host code generation ------------------------------------===//
 
 #include "croq/Target/Host.h"
+#include "BFloat16.h"
 #include "CodeGen.h"
 #include "croq/Target/Signature.h"
 #include "croq/Target/Toolchain.h"
@@ -45,12 +46,12 @@ emitObject(ModuleOp module, llvm::CodeGenOptLevel level,
 
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(level);
   llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
   std::unique_ptr<llvm::Module> llvmModule =
       translateForMachine(*host, *machine, context);
   if (!llvmModule)
     return failure();
   complete(*llvmModule);
+  defineBFloat16Rounding(*llvmModule);
   if (level != llvm::CodeGenOptLevel::None)
     runLLVMPasses(*llvmModule, *machine, kPipeline);
   return emitMachineCode(module.getLoc(), *llvmModule, *machine,

@@ -29,14 +29,20 @@ static constexpr StringLiteral kPipeline =
     "sroa,infer-address-spaces,correlated-propagation,gvn<no-pre;no-load-pre>,"
     "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg)";
 
+/// For settings that LLVM offers in no other way.
+static void setLLVMOption(StringRef name, StringRef value) {
+  llvm::cl::getRegisteredOptions()[name]->addOccurrence(0, name, value);
+}
+
 static void initializeNVPTX() {
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
-  // 32-bit shared pointers, which LLVM offers only as an option.
-  llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(
-      0, "nvptx-short-ptr", "true");
+  setLLVMOption("nvptx-short-ptr", "true");
+  // libdevice otherwise takes approximate roots and quotients.
+  setLLVMOption("nvvm-reflect-add", "__CUDA_PREC_SQRT=1");
+  setLLVMOption("nvvm-reflect-add", "__CUDA_PREC_DIV=1");
 }
 
 static std::unique_ptr<llvm::TargetMachine> createMachine(const Arch &arch) {

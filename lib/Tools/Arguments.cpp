@@ -134,7 +134,8 @@ Expected<Array> ArgumentBuilder::generate(const Parameter &parameter) {
                                parameter.name + "=FILE.npy");
     if (!extents.contains(*symbol))
       return createStringError("the value of " + *symbol +
-                               " is not known; give --dim " + *symbol + "=N");
+                               " is not known; give --dim " + *symbol +
+                               "=EXTENT");
     shape.push_back(extents[*symbol]);
   }
 

@@ -83,7 +83,8 @@ static void defaultToGpuArch(CompileOptions &options) {
 
 LogicalResult croq::checkCommand(StringRef input, CompileOptions options) {
   defaultToGpuArch(options);
-  return success(compileFile(input, options) != nullptr);
+  std::unique_ptr<Compilation> compilation = compileFile(input, options);
+  return compilation ? compilation->check() : failure();
 }
 
 static OutputKind getOutputKind(const BuildOptions &build) {
@@ -119,6 +120,8 @@ LogicalResult croq::buildCommand(StringRef input, CompileOptions options,
                                  const BuildOptions &build) {
   if (fs::equivalent(input, build.output))
     return reportError("the output would overwrite the input '" + input + "'");
+  options.kernelsOnly = llvm::is_contained({OutputKind::Ptx, OutputKind::Cubin},
+                                           getOutputKind(build));
   defaultToGpuArch(options);
   std::unique_ptr<Compilation> compilation = compileFile(input, options);
   if (!compilation)

@@ -13,6 +13,7 @@ static LogicalResult mlirToPtx(const std::shared_ptr<llvm::SourceMgr> &sources,
                                raw_ostream &os, MLIRContext *) {
   croq::CompileOptions options;
   options.isMlir = true;
+  options.kernelsOnly = true;
   auto compilation = croq::Compilation::create(
       llvm::MemoryBuffer::getMemBuffer(
           *sources->getMemoryBuffer(sources->getMainFileID())),

@@ -8,6 +8,7 @@
 // MISSING: error: cannot find libdevice at '{{.*}}.missing'; set CROQ_LIBDEVICE to its path
 // CORRUPT: error: '{{.*}}libdevice.mlir': {{.*}}bitcode
 
+module attributes {tileflow.stage = "nvvm"} {
 gpu.module @fast {
   llvm.func @__nv_expf(f32) -> f32
   llvm.func @exponential(%out: !llvm.ptr<1>, %x: f32) attributes {nvvm.kernel} {
@@ -15,4 +16,5 @@ gpu.module @fast {
     llvm.store %y, %out : f32, !llvm.ptr<1>
     llvm.return
   }
+}
 }

@@ -10,6 +10,7 @@
 // CHECK-NEXT: .target sm_90a
 // SM80: .target sm_80
 
+module attributes {tileflow.stage = "nvvm"} {
 gpu.module @general {
   // CHECK-NOT: other_variant
   llvm.func @other_variant() attributes {nvvm.kernel} {
@@ -59,4 +60,5 @@ gpu.module @fast {
     llvm.store %value, %out : i64, !llvm.ptr<1>
     llvm.return
   }
+}
 }

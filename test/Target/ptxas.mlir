@@ -8,24 +8,28 @@
 // RUN: llvm-readelf --symbols %t/out.cubin | FileCheck %s --check-prefix=CUBIN
 
 // MISSING: error: cannot find ptxas at '{{.*}}missing'; set CROQ_PTXAS to its path
-// REJECTED: rejected.mlir:1:1: error: ptxas failed:
+// REJECTED: rejected.mlir:2:1: error: ptxas failed:
 // REJECTED-NEXT: nonsense
 // TOO-OLD: error: {{.*}}setmaxnreg
 // NOTICE: warning: ptxas info {{.*}}(C7508)
 // CUBIN: FUNC GLOBAL {{.*}} kernel
 
 //--- rejected.mlir
+module attributes {tileflow.stage = "nvvm"} {
 gpu.module @fast {
   llvm.func @kernel() attributes {nvvm.kernel} {
     llvm.inline_asm has_side_effects "nonsense;", "" : () -> ()
     llvm.return
   }
 }
+}
 
 //--- notice.mlir
+module attributes {tileflow.stage = "nvvm"} {
 gpu.module @fast {
   llvm.func @kernel() attributes {nvvm.kernel} {
     nvvm.setmaxregister decrease 40
     llvm.return
   }
+}
 }

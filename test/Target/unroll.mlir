@@ -6,6 +6,7 @@
 // CHECK-COUNT-128: st.volatile.global
 // CHECK-NOT: st.volatile.global
 // CHECK: bra
+module attributes {tileflow.stage = "nvvm"} {
 gpu.module @fast {
   llvm.func @array(%in: !llvm.ptr<1>, %out: !llvm.ptr<1>, %rounds: i32) attributes {nvvm.kernel} {
     %c0 = llvm.mlir.constant(0 : i32) : i32
@@ -51,4 +52,5 @@ gpu.module @fast {
   ^done:
     llvm.return
   }
+}
 }

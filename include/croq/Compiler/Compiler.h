@@ -12,7 +12,6 @@
 #include "mlir/Support/Timing.h"
 #include "llvm/Support/SourceMgr.h"
 
-
 namespace croq {
 
 struct CompileOptions {
@@ -23,6 +22,9 @@ struct CompileOptions {
   std::function<std::string()> defaultArch = [] { return kDefaultArch.str(); };
   /// Whether the input is MLIR, from any stage, rather than `.co`.
   bool isMlir = false;
+  /// Skips the host code and the general variant, which only emitPtx and
+  /// emitCubin can do without.
+  bool kernelsOnly = false;
   /// Prints the time of each step to standard error.
   bool timing = false;
 };
@@ -31,7 +33,7 @@ struct CompileOptions {
 /// needs it. Whatever fails has printed its diagnostics.
 class Compilation {
 public:
-  /// Reads the program and makes every check that needs no code generation.
+  /// Reads the program, and runs the stages that all results need.
   /// `diagnostics` must outlive the result.
   static std::unique_ptr<Compilation>
   create(std::unique_ptr<llvm::MemoryBuffer> source,
@@ -39,6 +41,9 @@ public:
   ~Compilation();
 
   const Arch &getArch() const { return *arch; }
+
+  /// Makes every check that needs no code generation.
+  mlir::LogicalResult check();
 
   /// These two give the fast variant of the kernels.
   mlir::FailureOr<std::string> emitPtx();
@@ -61,9 +66,8 @@ private:
   explicit Compilation(llvm::raw_ostream &diagnostics);
 
   mlir::LogicalResult load(const CompileOptions &options);
-  mlir::LogicalResult chooseArch(const CompileOptions &options);
-  mlir::LogicalResult lowerShared();
-  mlir::LogicalResult lowerHost();
+  mlir::LogicalResult lower(const CompileOptions &options);
+  mlir::LogicalResult lower(Variant &variant);
   mlir::LogicalResult compile(Variant &variant, bool needsCubin);
   mlir::FailureOr<DeviceCode> compileFastVariant(bool needsCubin);
   mlir::FailureOr<std::string> compileEverything(bool forLibrary);
@@ -80,7 +84,6 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> module;
   const Arch *arch = nullptr;
   std::vector<std::unique_ptr<Variant>> variants;
-  bool isHostLowered = false;
   std::unique_ptr<Jit> jit;
 };
 

@@ -1,0 +1,49 @@
+//===- Passes.td - Conversion passes -----------------------*- tablegen -*-===//
+
+#ifndef CROQ_CONVERSION_PASSES_TD
+#define CROQ_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertHostToLauncher
+    : Pass<"convert-tileflow-host-to-launcher", "::mlir::ModuleOp"> {
+  let summary = "Lowers host code to calls of the runtime's C ABI";
+  let description = [{
+    Each public function `f` becomes the `CroqEntry` `croq_entry_f`. It checks
+    its arguments against the signature and against each other, copies host
+    spans to the device, and runs the body. Every way out, failed or not, goes
+    through `croqEndCall`. The JSON string `croq_signatures` describes the
+    functions.
+
+    The pass reads the kernels' parameters and device checks, so it runs before
+    they are converted. It declares a `CroqImage` for each `gpu.module`, which
+    code generation defines.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::func::FuncDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",
+    "::croq::tileflow::TileFlowDialect"];
+}
+
+def DropHostCode : Pass<"tileflow-drop-host-code", "::mlir::ModuleOp"> {
+  let summary = "Keeps only the fast variant of the kernels";
+  let description = "Without a fast variant, it keeps the general one.";
+}
+
+def ConvertKernelsToNVVM
+    : Pass<"convert-tileflow-kernels-to-nvvm", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Lowers kernels to the LLVM and NVVM dialects";
+  let description = [{
+    A memref parameter becomes one pointer, and a tensor map is passed by value.
+    A kernel with a `tileflow.assert` gets two more parameters, through which
+    the first thread that fails writes a `CroqFault`.
+
+    Conversions from floats to integers saturate, and take NaN to 0. Conversions
+    to 8-bit floats saturate too, and need sm_89.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::NVVM::NVVMDialect", "::mlir::scf::SCFDialect"];
+}
+
+#endif // CROQ_CONVERSION_PASSES_TD

@@ -1,0 +1,25 @@
+//===- Passes.td - The pass behind the pipelines -----------*- tablegen -*-===//
+
+#ifndef CROQ_PIPELINES_PASSES_TD
+#define CROQ_PIPELINES_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def RunStages : Pass<"tileflow-run-stages", "::mlir::ModuleOp"> {
+  let summary = "Runs the stages that a module has not been through";
+  let description = [{
+    The module records its last stage in `tileflow.stage` and its target in
+    `tileflow.arch`, so that IR printed after any stage can be resumed. Each
+    named pipeline is this pass with another `until`.
+  }];
+  let options = [
+    Option<"until", "until", "std::string", [{"nvvm"}],
+           "The last stage: checked, planned, affine, nvgpu or nvvm">,
+    Option<"arch", "arch", "std::string", "",
+           "The target, if the module names none (default: sm_90a)">,
+    Option<"host", "host", "bool", "true",
+           "If false, keep only the fast variant of the kernels">,
+  ];
+}
+
+#endif // CROQ_PIPELINES_PASSES_TD

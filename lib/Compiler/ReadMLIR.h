@@ -1,0 +1,17 @@
+//===- ReadMLIR.h - MLIR as input -------------------------------*- C++ -*-===//
+
+#ifndef LIB_COMPILER_READMLIR_H
+#define LIB_COMPILER_READMLIR_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace croq {
+
+/// Parses and verifies the main file, which holds text or bytecode.
+mlir::OwningOpRef<mlir::ModuleOp> readMLIR(llvm::SourceMgr &sourceMgr,
+                                           mlir::MLIRContext *context);
+
+} // namespace croq
+
+#endif // LIB_COMPILER_READMLIR_H

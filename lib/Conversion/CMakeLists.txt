@@ -1,0 +1,3 @@
+add_subdirectory(HostLauncher)
+add_subdirectory(KernelsToNVVM)
+add_subdirectory(LLVMCommon)

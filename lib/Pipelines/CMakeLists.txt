@@ -1,0 +1,10 @@
+croq_add_library(CroqPipelines
+  Pipelines.cpp
+  Stages.cpp
+
+  LINK_LIBS
+  CroqHostLauncher
+  CroqKernelsToNVVM
+  MLIRPass
+  MLIRTransforms
+)

@@ -1,0 +1,150 @@
+//===- Pipelines.cpp - Running and resuming stages ------------------------===//
+
+#include "croq/Pipelines/Pipelines.h"
+#include "croq/Dialect/TileFlow/IR/TileFlowDialect.h"
+#include "croq/Target/Arch.h"
+
+#include "mlir/Pass/PassRegistry.h"
+
+namespace croq {
+#define GEN_PASS_DEF_RUNSTAGES
+#include "croq/Pipelines/Passes.h.inc"
+} // namespace croq
+
+using namespace mlir;
+using namespace croq;
+
+static constexpr StringLiteral kArchAttr =
+    tileflow::TileFlowDialect::ArchAttrHelper::getNameStr();
+static constexpr StringLiteral kStageAttr =
+    tileflow::TileFlowDialect::StageAttrHelper::getNameStr();
+
+namespace {
+struct StageInfo {
+  Stage stage;
+  StringLiteral name;
+  StringLiteral pipeline;
+  StringLiteral description;
+  void (*build)(OpPassManager &, const PipelineOptions &);
+};
+} // namespace
+
+static constexpr StageInfo kStages[] = {
+    {Stage::Checked, "checked", "tileflow-check",
+     "Check a program, and resolve its shapes", buildCheck},
+    {Stage::Planned, "planned", "tileflow-plan",
+     "Choose threads, layouts, barriers and shared memory", buildPlan},
+    {Stage::Affine, "affine", "tileflow-lower-to-affine",
+     "Lower views and loops to affine, memref and vector", buildLowerToAffine},
+    {Stage::NVGPU, "nvgpu", "tileflow-lower-to-nvgpu",
+     "Lower kernels to gpu, nvgpu and nvvm", buildLowerToNVGPU},
+    {Stage::NVVM, "nvvm", "tileflow-lower-to-nvvm",
+     "Lower kernels and host code to llvm and nvvm", buildLowerToNVVM},
+};
+
+static FailureOr<Stage> parseStage(Location loc, StringRef name) {
+  for (const StageInfo &info : kStages)
+    if (info.name == name)
+      return info.stage;
+  return emitError(loc, "unknown stage '") << name << "'";
+}
+
+FailureOr<Stage> croq::getStage(ModuleOp module) {
+  auto name = module->getAttrOfType<StringAttr>(kStageAttr);
+  return name ? parseStage(module.getLoc(), name) : Stage::Source;
+}
+
+static LogicalResult recordArch(ModuleOp module, StringRef name) {
+  auto recorded = module->getAttrOfType<StringAttr>(kArchAttr);
+  if (name.empty())
+    name = recorded ? recorded.getValue() : StringRef(kDefaultArch);
+  if (!lookupArch(name))
+    return emitError(module.getLoc(), describeUnknownArch(name));
+  if (recorded && recorded != name)
+    return emitError(module.getLoc(), "this IR is for ")
+           << recorded.getValue() << ", not " << name;
+  module->setAttr(kArchAttr, StringAttr::get(module.getContext(), name));
+  return success();
+}
+
+namespace {
+struct RunStages : croq::impl::RunStagesBase<RunStages> {
+  using Base::Base;
+
+  OpPassManager buildStage(const StageInfo &info) const {
+    OpPassManager passes(ModuleOp::getOperationName());
+    info.build(passes, {arch, host});
+    return passes;
+  }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<tileflow::TileFlowDialect>();
+    for (const StageInfo &info : kStages) {
+      buildStage(info).getDependentDialects(registry);
+      if (info.name == until)
+        break;
+    }
+  }
+
+  LogicalResult runStages(ModuleOp module) {
+    FailureOr<Stage> done = getStage(module);
+    FailureOr<Stage> last = parseStage(module.getLoc(), until);
+    if (failed(done) || failed(last) || failed(recordArch(module, arch)))
+      return failure();
+
+    // Some upstream patterns report an error and then claim success.
+    bool sawError = false;
+    ScopedDiagnosticHandler watcher(&getContext(), [&](Diagnostic &diagnostic) {
+      sawError |= diagnostic.getSeverity() == DiagnosticSeverity::Error;
+      return failure();
+    });
+    for (const StageInfo &info : kStages) {
+      if (info.stage <= *done || info.stage > *last)
+        continue;
+      OpPassManager passes = buildStage(info);
+      if (failed(runPipeline(passes, module)) || sawError)
+        return failure();
+      module->setAttr(kStageAttr, StringAttr::get(&getContext(), info.name));
+    }
+    return success();
+  }
+
+  void runOnOperation() override {
+    if (failed(runStages(getOperation())))
+      signalPassFailure();
+  }
+};
+
+struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
+  Option<std::string> arch{*this, "arch",
+                           llvm::cl::desc("The target (default: sm_90a)")};
+  Option<bool> host{
+      *this, "host", llvm::cl::init(true),
+      llvm::cl::desc("If false, keep only the fast variant of the kernels")};
+};
+} // namespace
+
+void croq::buildPipeline(OpPassManager &passes, Stage until,
+                         const PipelineOptions &options) {
+  for (const StageInfo &info : kStages)
+    if (info.stage == until)
+      passes.addPass(
+          createRunStages({info.name.str(), options.arch, options.host}));
+}
+
+static void registerPipeline(StringRef name, StringRef description,
+                             Stage until) {
+  PassPipelineRegistration<PipelineFlags>(
+      name, description,
+      [until](OpPassManager &passes, const PipelineFlags &flags) {
+        buildPipeline(passes, until, {flags.arch, flags.host});
+      });
+}
+
+void croq::registerPipelines() {
+  registerPass([] { return createRunStages(); });
+  for (const StageInfo &info : kStages)
+    registerPipeline(info.pipeline, info.description, info.stage);
+  registerPipeline("tileflow-to-nvvm-pipeline", "Run every remaining stage",
+                   Stage::NVVM);
+}
