@@ -4,6 +4,7 @@ croq_add_library(CroqFrontend
   GenCollection.cpp
   GenDecl.cpp
   GenExpr.cpp
+  GenFragment.cpp
   GenFunction.cpp
   GenMma.cpp
   GenShape.cpp

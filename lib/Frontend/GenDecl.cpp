@@ -174,7 +174,7 @@ Entity IRGen::emitBufferDecl(const DeclaredType &type,
           : symbolizeStorage(type.spec->storage.text).value_or(Storage::Host);
   Value buffer =
       shape->empty()
-          ? makeAccumulator(decl.name.text, type.element)
+          ? makeAccumulator(decl.name.text, type.element, &decl)
           : resultOf(buildAlloc(builder, loc(), storage, type.element, *shape,
                                 decl.name.text));
   if (!buffer)
@@ -268,10 +268,7 @@ std::pair<Scalar, Scalar> IRGen::emitUpdate(const ast::Expr *target,
       Scalar old = op.empty() ? Scalar() : load(*variable);
       return {old, store(*variable, combine(old))};
     }
-    if (isFragment(symbol->entity))
-      unsupported("arithmetic on a whole fragment");
-    else
-      refuseAssignment(name, *symbol);
+    refuseAssignment(name, *symbol);
     return {};
   }
 
@@ -280,12 +277,7 @@ std::pair<Scalar, Scalar> IRGen::emitUpdate(const ast::Expr *target,
     return {};
   auto guard = at(target->loc);
   Scalar old = op.empty() ? Scalar() : load(*element);
-  Scalar updated =
-      convert(combine(old), getSpanType(element->span).getElementType());
-  if (!updated || !verified(create<StoreOp>(updated.value, element->span,
-                                            element->indices)))
-    return {};
-  return {old, updated};
+  return {old, store(*element, combine(old))};
 }
 
 /// `name = value`, where `name` is no variable.
@@ -331,6 +323,14 @@ void IRGen::emitDefinition(const ast::Word &name, const ast::Expr *value) {
 void IRGen::emitAssignment(const ast::AssignStmt &stmt) {
   StringRef name = getBareName(stmt.target);
   Symbol *symbol = lookup(name);
+  if (!stmt.op.empty() && symbol && isFragment(symbol->entity)) {
+    Scalar operand = emitScalar(stmt.value);
+    if (Value fragment = emitSpan(stmt.target))
+      updateElements(fragment, [&](const Element &element) {
+        return applyBinary(stmt.op, load(element), operand);
+      });
+    return;
+  }
   if (!name.empty() && stmt.op.empty() &&
       !(symbol && std::holds_alternative<Variable>(symbol->entity)))
     emitDefinition({name, stmt.target->loc}, stmt.value);

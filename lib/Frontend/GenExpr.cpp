@@ -7,6 +7,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
 using namespace croq;
@@ -32,7 +33,10 @@ Invalid IRGen::expected(StringRef what, const Entity &found) {
       },
       [](const Collection &) { return std::string("a collection of tiles"); },
       [](const Future &) { return std::string("a future"); },
-      [](const Events &) { return std::string("an event"); },
+      [](const Events &events) {
+        return std::string(events.shape.empty() ? "an event"
+                                                : "an array of events");
+      },
       [](const auto &) { return std::string("no value"); });
   error() << "expected " << what << ", found "
           << std::visit(describeFound, found);
@@ -304,13 +308,10 @@ Entity IRGen::emitAssert(const ast::CallExpr &call) {
 }
 
 static constexpr StringRef kPlannedFunctions[] = {
-    "select",         "print",        "println",       "print!",
-    "println!",       "reduce_sum",   "reduce_prod",   "reduce_max",
-    "reduce_min",     "reduce_dot",   "reduce_argmax", "reduce_argmin",
-    "scan_sum",       "scan_prod",    "scan_max",      "scan_min",
-    "all_reduce_sum", "__atomic_add", "__atomic_sub",  "__atomic_exch",
-    "__atomic_min",   "__atomic_max", "__atomic_and",  "__atomic_or",
-    "__atomic_xor",   "__atomic_cas", "__bar_arrive",  "__bar_sync",
+    "select",       "print",        "println",      "print!",
+    "println!",     "__atomic_add", "__atomic_sub", "__atomic_exch",
+    "__atomic_min", "__atomic_max", "__atomic_and", "__atomic_or",
+    "__atomic_xor", "__atomic_cas", "__bar_arrive", "__bar_sync",
     "__cpp__"};
 
 Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
@@ -319,10 +320,16 @@ Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
     return emitCast(call);
   if (name == "assert")
     return emitAssert(call);
-  unsigned arity = name == "cdiv" || name == "copy" ? 2 : getBuiltinArity(name);
+  if (llvm::is_contained(kReductions, name))
+    return emitReduction(name, args, /*accumulates=*/false);
+  unsigned arity = llvm::StringSwitch<unsigned>(name)
+                       .Cases({"cdiv", "copy"}, 2)
+                       .Case("all_reduce_sum", 1)
+                       .Default(getBuiltinArity(name));
   if (arity == 0) {
     SmallVector<StringRef> known = getBuiltinNames();
-    known.append({"cdiv", "copy", "assert"});
+    known.append({"cdiv", "copy", "assert", "all_reduce_sum"});
+    llvm::append_range(known, kReductions);
     if (unit.isIntrinsic(name) || name.starts_with("__lib_"))
       unsupported("calling the C++ function '" + name + "'");
     else
@@ -333,6 +340,8 @@ Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
     return Invalid();
   if (name == "cdiv")
     return emitBinary(name, args[0], args[1]);
+  if (name == "all_reduce_sum")
+    return emitAllReduce(args[0]);
   if (name == "copy") {
     Value dest = emitSpan(args[0]);
     return copyFragment(emitSpan(args[1]), dest);

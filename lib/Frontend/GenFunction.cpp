@@ -339,6 +339,6 @@ void IRGen::emitFunction(const ast::Function &syntax) {
     last = nullptr;
   emitStatements(body.drop_back(last ? 1 : 0));
   emitReturn(last);
-  if (!diags.hadError())
+  if (!diags.hadError() && !isLookingAhead)
     simplify();
 }

@@ -44,10 +44,14 @@ void IRGen::emitExprStatement(const ast::Expr *expr) {
 }
 
 void IRGen::emitStatement(const ast::Stmt *stmt) {
+  llvm::SaveAndRestore unscheduled(schedule, DenseI64ArrayAttr());
   for (const ast::Modifier &attribute : stmt->attributes) {
     auto guard = at(attribute.name.loc);
-    refuseName("attribute", attribute.name.text, {},
-               {"launch_bounds", "maxnreg", "schedule"});
+    if (attribute.name.is("schedule"))
+      schedule = emitSchedule(stmt, attribute.args);
+    else
+      refuseName("attribute", attribute.name.text, {"schedule"},
+                 {"launch_bounds", "maxnreg"});
   }
   auto guard = at(stmt->loc);
   llvm::TypeSwitch<const ast::Stmt *>(stmt)
@@ -73,7 +77,7 @@ void IRGen::emitStatement(const ast::Stmt *stmt) {
       .Case([&](const ast::RotateStmt *s) {
         unsupported("'" + s->keyword + "'");
       })
-      .Case([&](const ast::ApplyStmt *) { unsupported("'apply'"); })
+      .Case([&](const ast::ApplyStmt *s) { emitApply(*s); })
       .Case([&](const ast::AsmStmt *) { unsupported("inline assembly"); })
       .DefaultUnreachable("unknown statement");
 }
@@ -105,7 +109,12 @@ Counters IRGen::bind(const ast::Binding &binding) {
   return result;
 }
 
-static void start(const Counters &counters, ValueRange indices) {
+SmallVector<Value> IRGen::getBounds(const Counters &counters) {
+  return llvm::map_to_vector(
+      counters, [](Counter *counter) { return counter->current.bound; });
+}
+
+void IRGen::start(const Counters &counters, ValueRange indices) {
   for (auto [counter, index] : llvm::zip_equal(counters, indices)) {
     counter->current.value = index;
     counter->isRunning = true;
@@ -149,9 +158,7 @@ void IRGen::emitParallel(const ast::ParallelStmt &stmt) {
   Scope scope(*this);
   Counters indices = bind(stmt.binding);
   auto op = create<ParallelOp>(getLevel(stmt.level).value_or(Level::Auto),
-                               llvm::map_to_vector(indices, [](Counter *c) {
-                                 return c->current.bound;
-                               }));
+                               getBounds(indices));
   start(indices, op.getBody()->getArguments());
   llvm::SaveAndRestore inKernel(kernel, kernel ? kernel : op);
   emitBody(op.getBody(), stmt.body);

@@ -24,7 +24,10 @@ struct IRGen::Transfer {
   Integers permutation, low, high;
   TypedAttr padding;
   IntegerAttr swizzle;
+  EvictionAttr eviction;
   bool isAsync = false;
+  /// Of `async<event>`.
+  std::optional<Events> event;
 };
 
 LogicalResult IRGen::readPadding(ast::Exprs args, Transfer &transfer) {
@@ -81,15 +84,30 @@ LogicalResult IRGen::readModifier(const ast::Modifier &modifier,
     transfer.swizzle = builder.getI64IntegerAttr(bytes.value_or(0));
     return bytes;
   }
-  if (name == "async" && !modifier.args.empty())
-    return unsupported("'async<event>'");
+  if (StringRef policy = name;
+      policy.consume_front("evict_") && symbolizeEviction(policy)) {
+    if (transfer.eviction)
+      return error() << "a transfer takes one eviction hint";
+    transfer.eviction =
+        EvictionAttr::get(builder.getContext(), *symbolizeEviction(policy));
+    return checkArity(name, modifier.args.size(), 0);
+  }
   transfer.isAsync |= name == "async";
+  if (name == "async" && modifier.args.size() == 1) {
+    Entity entity = emit(modifier.args.front());
+    const auto *event = std::get_if<Events>(&entity);
+    if (!event || !event->shape.empty())
+      return expected("a single event", entity);
+    transfer.event = *event;
+    return success();
+  }
   // Every transfer fills what lies outside its source, so `zfill` adds nothing.
   if (name == "async" || name == "zfill")
     return checkArity(name, modifier.args.size(), 0);
   return refuseName(
-      "modifier", name, {"async", "swiz", "swizzle", "zfill"},
-      {"multicast", "evict_first", "evict_last", "promote", "sp"});
+      "modifier", name,
+      {"async", "swiz", "swizzle", "zfill", "evict_first", "evict_last"},
+      {"multicast", "promote", "sp"});
 }
 
 /// A storage's name asks for a buffer of the shape that the transfer gives.
@@ -129,7 +147,7 @@ Operation *IRGen::createTransfer(const Transfer &transfer, Value dest) {
   if (transfer.isTma)
     return transfer.kind == "load" ||
                    getSpanType(dest).getStorage() == Storage::Shared
-               ? createOp(std::type_identity<TmaLoadOp>(), EvictionAttr())
+               ? createOp(std::type_identity<TmaLoadOp>(), transfer.eviction)
                : createOp(std::type_identity<TmaStoreOp>());
   if (transfer.combiner)
     return createOp(std::type_identity<AtomicCopyOp>(), *transfer.combiner);
@@ -167,7 +185,13 @@ Entity IRGen::emitTransfer(const ast::OperationExpr &expr) {
   Operation *op = dest ? createTransfer(transfer, dest) : nullptr;
   if (!op || failed(verifyNewOp(op)))
     return Invalid();
-  return Future{cast<TransferOpInterface>(op).getFuture(), dest};
+  if (transfer.eviction && !isa<TmaLoadOp>(op))
+    error() << "only a TMA load takes an eviction hint";
+  Future future{cast<TransferOpInterface>(op).getFuture(), dest};
+  if (transfer.event)
+    announced[{builder.getBlock(), transfer.event->array}].emplace_back(
+        getSlots(*transfer.event).front(), future.completion);
+  return future;
 }
 
 //===----------------------------------------------------------------------===//
@@ -286,6 +310,22 @@ void IRGen::emitWait(const ast::SignalStmt &stmt) {
   waitForFutures();
 }
 
+/// It also binds the transfers of this body that named the event in
+/// `async<...>`.
+LogicalResult IRGen::trigger(const Events &events, Value slot,
+                             SmallVector<Value> futures) {
+  for (auto [named, future] :
+       std::exchange(announced[{builder.getBlock(), events.array}], {})) {
+    require(applyBinary("==", makeIndex(named), makeIndex(slot)),
+            "a transfer names event {0} of the array, but the next trigger is "
+            "for event {1}",
+            {named, slot});
+    futures.push_back(future);
+  }
+  return verifyNewOp(create<EventTriggerOp>(events.array, slot, events.isCyclic,
+                                            futures, /*team=*/nullptr));
+}
+
 void IRGen::emitTrigger(const ast::SignalStmt &stmt) {
   if (stmt.scope && !stmt.scope.is("block"))
     return void(unsupported("'trigger." + stmt.scope.text + "'"));
@@ -302,9 +342,7 @@ void IRGen::emitTrigger(const ast::SignalStmt &stmt) {
     if (!events)
       return void(expected("an event", entity));
     for (Value slot : getSlots(*events))
-      if (!verified(create<EventTriggerOp>(events->array, slot,
-                                           events->isCyclic, futures,
-                                           /*team=*/nullptr)))
+      if (failed(trigger(*events, slot, futures)))
         return;
   }
 }

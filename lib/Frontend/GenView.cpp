@@ -23,9 +23,7 @@ Value IRGen::toSpan(const Entity &entity) {
     expected("a span", entity);
   else if (span->arrayRank > 0)
     error() << "this is an array of buffers; pick one with '[...]'";
-  else if (unshaped.contains(span->value))
-    error() << "this accumulator has no shape before its first multiplication";
-  else
+  else if (succeeded(ensureShape(span->value)))
     return span->value;
   return nullptr;
 }
@@ -296,6 +294,14 @@ Scalar IRGen::load(const Element &element) {
           type.getElementType(), /*isMutable=*/true};
 }
 
+Scalar IRGen::store(const Element &element, const Scalar &value) {
+  Scalar converted = convert(value, getSpanType(element.span).getElementType());
+  if (!converted || !verified(create<StoreOp>(converted.value, element.span,
+                                              element.indices)))
+    return {};
+  return converted;
+}
+
 /// `.at` picks a tile right after a tiling, and otherwise goes by its operand.
 Entity IRGen::emitAt(const ast::Expr *baseExpr, ast::Exprs indices) {
   if (indices.empty()) {
@@ -339,8 +345,9 @@ Entity IRGen::emitMethod(const ast::MemberExpr &method,
                                 : "'view(extents).from(origin)'");
     return Invalid();
   }
-  if (name == "acc" && !lookup(getBareName(method.base)))
-    return unsupported("a reduction");
+  if (StringRef callee = getBareName(method.base);
+      name == "acc" && llvm::is_contained(kReductions, callee))
+    return emitReduction(callee, call.args, /*accumulates=*/true);
 
   Entity entity = emit(method.base);
   if (std::holds_alternative<Collection>(entity))

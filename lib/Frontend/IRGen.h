@@ -121,6 +121,8 @@ private:
   void emitStatement(const ast::Stmt *stmt);
   void emitExprStatement(const ast::Expr *expr);
   Counters bind(const ast::Binding &binding);
+  static llvm::SmallVector<Value> getBounds(const Counters &counters);
+  static void start(const Counters &counters, mlir::ValueRange indices);
   FailureOr<tileflow::Level> getLevel(const ast::Word &level);
   void emitParallel(const ast::ParallelStmt &stmt);
   void emitWith(const ast::WithStmt &stmt);
@@ -199,6 +201,7 @@ private:
   FailureOr<Element> getElement(const Entity &base, ast::Exprs indices);
   FailureOr<Element> emitElement(const ast::Expr *expr);
   Scalar load(const Element &element);
+  Scalar store(const Element &element, const Scalar &value);
   Value emitTile(tileflow::ViewOp view, ast::Exprs indices);
   FailureOr<tileflow::Sizes> emitTileShape(Value base, ast::Exprs extents);
   tileflow::ViewOp emitSubspans(const ast::CallExpr &call);
@@ -235,28 +238,57 @@ private:
   llvm::SmallVector<Value> getSlots(const Events &events);
   Value toCompletion(const Entity &entity);
   void emitWait(const ast::SignalStmt &stmt);
+  LogicalResult trigger(const Events &events, Value slot,
+                        llvm::SmallVector<Value> futures);
   void emitTrigger(const ast::SignalStmt &stmt);
 
-  // Fragments and tensor cores (GenMma.cpp).
+  // Fragments, `apply` and reductions (GenFragment.cpp).
   /// An accumulator that its first use has yet to give a shape.
   struct Unshaped {
+    /// The node that declares it.
+    const void *declaration;
     /// Null if the operands are to decide.
     Type elementType;
     llvm::SmallVector<std::pair<tileflow::FillOp, Scalar>, 1> fills;
   };
-  Value makeAccumulator(StringRef name, Type elementType);
+  static constexpr StringRef kReductions[] = {
+      "reduce_sum", "reduce_prod",   "reduce_max",    "reduce_min",
+      "reduce_dot", "reduce_argmax", "reduce_argmin", "scan_sum",
+      "scan_prod",  "scan_max",      "scan_min"};
+  Value makeAccumulator(StringRef name, Type elementType,
+                        const void *declaration);
   LogicalResult fill(Value span, const ast::Expr *value);
   LogicalResult giveShape(Value accumulator, llvm::ArrayRef<int64_t> shape,
                           Type operandType);
+  bool lookAhead();
+  LogicalResult ensureShape(Value span);
   void eraseUnshaped();
   Value emitFragment(const ast::Expr *expr);
   Value findFragment(StringRef name);
   Value findOuterFragment(StringRef name);
+  Entity copyFragment(Value source, Value dest);
+  void emitApply(const ast::ApplyStmt &stmt);
+  void updateElements(Value span,
+                      llvm::function_ref<Scalar(const Element &)> update);
+  Entity emitReduction(StringRef name, ast::Exprs args, bool accumulates);
+  Entity emitAllReduce(const ast::Expr *fragment);
+
+  // Tensor cores (GenMma.cpp).
   Entity emitMma(const ast::OperationExpr &expr, StringRef name);
   Entity emitMmaFill(const ast::OperationExpr &expr, StringRef name);
   Entity emitMmaLoad(const ast::OperationExpr &expr, StringRef name);
+  Value emitMasked(Value span, ast::Exprs counts);
+  Entity emitMmaStore(const ast::OperationExpr &expr);
+  Value separateProducts(Value accumulator,
+                         llvm::ArrayRef<tileflow::MmaOp> products);
+  Entity scaleProducts(Value accumulator,
+                       llvm::ArrayRef<tileflow::MmaOp> products,
+                       const ast::Expr *rowScalesExpr,
+                       const ast::Expr *scaleExpr);
+  Entity emitMmaScale(const ast::OperationExpr &expr);
+  mlir::DenseI64ArrayAttr emitSchedule(const ast::Stmt *stmt, ast::Exprs args);
   Entity emitMultiply(const ast::OperationExpr &expr);
-  Entity copyFragment(Value source, Value dest);
+
   LogicalResult refuseModifiers(llvm::ArrayRef<ast::Modifier> modifiers);
 
   const ast::TranslationUnit &unit;
@@ -275,6 +307,17 @@ private:
   /// One value for each extent of the parameters, shared by equal symbols.
   llvm::DenseMap<std::pair<Value, unsigned>, Value> parameterExtents;
   llvm::MapVector<Value, Unshaped> unshaped;
+  /// By the node that declares them.
+  llvm::DenseMap<const void *, tileflow::SpanTypeInterface> accumulatorTypes;
+  bool isLookingAhead = false;
+  unsigned lookAheads = 0;
+  /// Of the current statement.
+  mlir::DenseI64ArrayAttr schedule;
+  /// For a block and an array of events: the slot and the future of each
+  /// `async<event>` that no trigger has followed yet.
+  llvm::DenseMap<std::pair<mlir::Block *, Value>,
+                 llvm::SmallVector<std::pair<Value, Value>, 2>>
+      announced;
   /// The shape or tuple whose members `(0)`, `(1)`... name at the moment.
   const Entity *derivationBase = nullptr;
 };
