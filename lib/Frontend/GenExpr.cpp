@@ -135,8 +135,7 @@ Entity IRGen::emitName(StringRef name) {
     return makeFloat(builder.getF32Type(),
                      name == "inf" ? APFloat::getInf(APFloat::IEEEsingle())
                                    : APFloat::getQNaN(APFloat::IEEEsingle()));
-  if (name == "_" || name.starts_with("?") || name == "auto" ||
-      name == "nullptr" || isScalarTypeName(name) || isStorageName(name)) {
+  if (name == "_" || name.starts_with("?") || isKeyword(name)) {
     error() << "'" << name << "' cannot be used here";
     return Invalid();
   }

@@ -1,6 +1,7 @@
 //===- GenFunction.cpp - Signatures and results ---------------------------===//
 
 #include "IRGen.h"
+#include "Parser.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -52,6 +53,7 @@ static bool isLiteral(const ast::Expr *expr) {
 /// Whether `extent` is a name that the signature gives no other meaning.
 bool IRGen::isSymbol(const ast::Expr *extent) const {
   return isa<ast::NameExpr>(extent) && !isAnonymous(extent) &&
+         !isKeyword(getBareName(extent)) &&
          !parameterNames.contains(getBareName(extent));
 }
 

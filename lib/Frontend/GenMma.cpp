@@ -87,8 +87,13 @@ Entity IRGen::emitMmaLoad(const ast::OperationExpr &expr, StringRef name) {
 /// The part of `span` before `counts`; the rest of its shape is outside.
 Value IRGen::emitMasked(Value span, ast::Exprs counts) {
   Sizes whole = buildExtents(builder, loc(), span);
+  if (counts.size() > whole.size()) {
+    error() << describe(span.getType())
+            << " has too few dimensions for this mask";
+    return nullptr;
+  }
   Sizes valid = whole;
-  for (auto [dim, count] : llvm::enumerate(counts.take_front(whole.size()))) {
+  for (auto [dim, count] : llvm::enumerate(counts)) {
     Scalar atMost =
         applyBuiltin("__min", {emitIndex(count), getExtent(span, dim)});
     Scalar clamped = applyBuiltin("__max", {atMost, makeIndex(0)});

@@ -33,6 +33,10 @@ OwningOpRef<ModuleOp> croq::importCo(llvm::SourceMgr &sourceMgr,
   context->getLoadedDialect<TileFlowDialect>()->getVersionAttrHelper().setAttr(
       *module, Builder(context).getI64IntegerAttr(TileFlowDialect::kVersion));
 
+  if (unit.functions.empty())
+    mlir::emitWarning(module->getLoc(),
+                      "this file defines no '__co__' function");
+
   llvm::StringMap<SourceLoc> defined;
   for (const ast::Function &function : unit.functions) {
     const ast::Word &name = function.name;

@@ -155,6 +155,9 @@ ParseResult Parser::parseAssignments(StmtList &list) {
   do {
     const Expr *target = nullptr;
     SourceLoc start = peek().loc;
+    if (isAssignment(peek(1)) && isKeyword(peek().text))
+      return diags.error(start)
+             << "cannot assign to the keyword " << peek().describe();
     if (parseValue(target))
       return failure();
     if (!isAssignment(peek())) {

@@ -23,7 +23,7 @@ bool frontend::isStorageName(StringRef name) {
   return name == "global" || name == "shared" || name == "local";
 }
 
-static bool isKeyword(StringRef name) {
+bool frontend::isKeyword(StringRef name) {
   static constexpr StringRef kKeywords[] = {
       "__co__",   "after",  "auto",    "break", "by",        "call",
       "continue", "dma",    "else",    "event", "false",     "foreach",

@@ -16,6 +16,7 @@ namespace croq::frontend {
 
 bool isScalarTypeName(llvm::StringRef name);
 bool isStorageName(llvm::StringRef name);
+bool isKeyword(llvm::StringRef name);
 
 class Parser {
 public:

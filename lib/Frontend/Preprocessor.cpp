@@ -285,8 +285,9 @@ LogicalResult Preprocessor::processFile(unsigned bufferId,
   if (sourceBytes > kMaxSourceBytes)
     return diags.error(includeLoc)
            << "the source is larger than " << (kMaxSourceBytes >> 20) << " MiB";
-  if (text.contains('\0'))
-    return diags.error(includeLoc) << "'" << file.name << "' is not UTF-8 text";
+  if (size_t zero = text.find('\0'); zero != StringRef::npos)
+    return diags.error({SMLoc::getFromPointer(text.data() + zero)})
+           << "found a NUL byte; the source must be UTF-8 text";
 
   // The text between two directives is expanded as a whole, since a macro's
   // arguments may span lines.
