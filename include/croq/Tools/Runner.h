@@ -11,6 +11,7 @@ namespace croq {
 class RuntimeError : public llvm::ErrorInfo<RuntimeError, llvm::StringError> {
 public:
   using ErrorInfo::ErrorInfo;
+  // NOLINTNEXTLINE(readability-identifier-naming): the name is LLVM's.
   static inline char ID;
 };
 

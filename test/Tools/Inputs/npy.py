@@ -63,7 +63,7 @@ for element, dtype in TYPES.items():
 
     assert run(element, "--dim=A=4,B=5,C=6").returncode == 0
     random = np.load("out.npy").view(dtype).astype(float)
-    assert random.min() < random.max() and np.abs(random).max() < 16
+    assert -8 <= random.min() < random.max() < 16
 
 array = values.astype("f4")
 check_round_trip("f32", array, encode(array.astype(">f4")))
