@@ -42,6 +42,13 @@ def simulator():
     return croq.Context("sim")
 
 
+@pytest.fixture
+def unsanitized(monkeypatch):
+    """A new simulator with the sanitizer off, like all others that the test opens."""
+    monkeypatch.setenv("CROQ_SIM_SANITIZE", "0")
+    return croq.Context("sim")
+
+
 @pytest.fixture(scope="session")
 def device(pytestconfig):
     """A context that keeps the GPU open between tests."""

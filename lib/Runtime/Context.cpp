@@ -25,9 +25,22 @@ static std::optional<uint64_t> readSeed() {
   return seed;
 }
 
+static sim::Sanitize readSanitize() {
+  const char *text = std::getenv("CROQ_SIM_SANITIZE");
+  std::string_view value = text && *text ? text : "1";
+  if (value == "0")
+    return sim::Sanitize::Off;
+  if (value == "lenient")
+    return sim::Sanitize::Lenient;
+  if (value != "1")
+    fail("CROQ_SIM_SANITIZE must be 0, 1 or lenient, but is '", text, "'");
+  return sim::Sanitize::On;
+}
+
 std::unique_ptr<Device> openSimulator(std::optional<uint64_t> seed) {
   sim::Options options;
   options.seed = seed;
+  options.sanitize = readSanitize();
   return sim::createSimulator(options);
 }
 

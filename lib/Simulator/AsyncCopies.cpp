@@ -61,28 +61,37 @@ void AsyncCopies::waitForCopies(unsigned thread, uint64_t pendingGroups) {
 }
 
 void AsyncCopies::arriveAfterCopies(unsigned thread, uint32_t barrier,
-                                    const Instruction &origin) {
-  barriers.get(barrier);
-  signals.push_back({barrier, &origin, {}, thread, nextSerial});
+                                    Actor actor) {
+  barriers.use(actor, barrier);
+  uint32_t time =
+      sanitizer ? sanitizer->getOrdering().sealCopies(actor.thread) : 0;
+  signals.push_back({barrier, actor, time, {}, thread, nextSerial});
 }
 
 void AsyncCopies::startLoad(std::vector<Piece> pieces, uint32_t barrier,
-                            const Instruction &origin) {
+                            Actor actor) {
+  uint32_t ticket = sanitizer ? sanitizer->startBulkLoad(actor, pieces) : 0;
   for (const Piece &piece : pieces)
     poison(piece);
-  barriers.get(barrier);
+  barriers.use(actor, barrier);
   if (!pieces.empty())
-    signals.push_back({barrier, &origin, std::move(pieces)});
+    signals.push_back({barrier, actor, ticket, std::move(pieces)});
 }
 
 void AsyncCopies::completeSignal(size_t index) {
   Signal signal = std::move(signals[index]);
   signals.erase(signals.begin() + index);
   try {
+    Phases &history = barriers.get(signal.barrier).history;
     if (signal.pieces.empty()) {
+      if (sanitizer)
+        sanitizer->getOrdering().completeCopies(signal.actor.thread,
+                                                signal.time, history);
       completeCopies(threads[signal.thread], &Copy::serial, signal.serial);
       return barriers.arrive(signal.barrier, 1);
     }
+    if (sanitizer)
+      sanitizer->getOrdering().completeLoad(signal.time, history);
     int64_t bytes = 0;
     for (Piece &piece : signal.pieces) {
       bytes += piece.bytes;
@@ -90,7 +99,7 @@ void AsyncCopies::completeSignal(size_t index) {
     }
     barriers.addPendingBytes(signal.barrier, -bytes);
   } catch (Fault &error) {
-    error.instruction = signal.origin;
+    error.instruction = signal.actor.instruction;
     throw;
   }
 }
@@ -195,7 +204,7 @@ void AsyncCopies::finishBlock() {
     if (!signal.pieces.empty())
       throw Fault{"the block exits while this bulk load may still be writing "
                   "shared memory",
-                  signal.origin};
+                  signal.actor.instruction};
   if (nextSerial == 0)
     return;
   for (Thread &thread : threads) {

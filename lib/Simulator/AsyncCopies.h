@@ -28,8 +28,9 @@ struct Piece {
 
 class AsyncCopies {
 public:
-  AsyncCopies(BlockMemory &memory, MBarriers &barriers, unsigned threadCount)
-      : memory(memory), barriers(barriers), threads(threadCount) {}
+  AsyncCopies(BlockMemory &memory, MBarriers &barriers, const Launch &launch)
+      : memory(memory), barriers(barriers), sanitizer(launch.sanitizer),
+        threads(launch.getThreadCount()) {}
 
   void reset();
 
@@ -37,12 +38,10 @@ public:
   void startCopy(unsigned thread, Piece piece);
   void commitCopies(unsigned thread) { ++threads[thread].copyGroup; }
   void waitForCopies(unsigned thread, uint64_t pendingGroups);
-  void arriveAfterCopies(unsigned thread, uint32_t barrier,
-                         const Instruction &origin);
+  void arriveAfterCopies(unsigned thread, uint32_t barrier, Actor actor);
 
   // cp.async.bulk and cp.reduce.async.bulk
-  void startLoad(std::vector<Piece> pieces, uint32_t barrier,
-                 const Instruction &origin);
+  void startLoad(std::vector<Piece> pieces, uint32_t barrier, Actor actor);
   void startStore(unsigned thread, std::vector<Piece> pieces,
                   std::optional<Atomic> reduction, const Instruction &origin);
   void commitStores(unsigned thread) { ++threads[thread].storeGroup; }
@@ -83,7 +82,8 @@ private:
   /// A bulk load, or else the arrival that follows a thread's earlier copies.
   struct Signal {
     uint32_t barrier;
-    const Instruction *origin;
+    Actor actor;
+    uint32_t time; ///< For the sanitizer.
     std::vector<Piece> pieces;
     unsigned thread = 0;
     uint64_t serial = 0;
@@ -98,6 +98,7 @@ private:
 
   BlockMemory &memory;
   MBarriers &barriers;
+  Sanitizer *sanitizer;
   std::vector<Thread> threads;
   std::vector<Signal> signals;
   uint64_t nextSerial = 0; ///< Counts the copies and stores of the block.

@@ -11,19 +11,10 @@ namespace croq::sim {
 /// Ends a loop that waits in a way that the spin probe cannot prove endless.
 constexpr uint64_t maxQuietInstructions = uint64_t(1) << 28;
 
-static syntax::Extents delinearize(uint64_t number, syntax::Extents extents) {
-  return {uint32_t(number % extents[0]),
-          uint32_t(number / extents[0] % extents[1]),
-          uint32_t(number / extents[0] / extents[1])};
-}
-
-static std::string format(syntax::Extents index) {
-  return concat("(", index[0], ", ", index[1], ", ", index[2], ")");
-}
-
 Block::Block(const Launch &launch, Grid &grid)
-    : launch(launch), grid(grid), memory(launch), mbarriers(memory),
-      copies(memory, mbarriers, launch.getThreadCount()) {
+    : launch(launch), grid(grid), memory(launch),
+      mbarriers(memory, launch.sanitizer), barriers(launch.sanitizer),
+      copies(memory, mbarriers, launch) {
   for (unsigned thread = 0; thread < launch.getThreadCount(); ++thread) {
     threadIndices.push_back(delinearize(thread, launch.shape.block));
     if (thread % warpSize == 0)
@@ -39,6 +30,9 @@ uint32_t Block::getInitialRegisters() const {
 }
 
 void Block::start(uint64_t number) {
+  cluster = number;
+  if (launch.sanitizer)
+    launch.sanitizer->startCluster(number, memory.getShared());
   blockIndex = delinearize(number, launch.shape.grid);
   memory.reset();
   mbarriers.reset();
@@ -117,11 +111,20 @@ void Block::runToEnd(uint64_t number) {
 
 void Block::run(uint64_t number) {
   start(number);
+  std::exception_ptr failure;
   try {
-    runToEnd(number);
-  } catch (const Fault &error) {
-    fail(error.message, error.instruction);
+    try {
+      runToEnd(number);
+    } catch (const Fault &error) {
+      fail(error.message, error.instruction);
+    }
+  } catch (const runtime::DeviceError &) {
+    failure = std::current_exception();
   }
+  if (launch.sanitizer)
+    launch.sanitizer->reportUndefinedRead();
+  if (failure)
+    std::rethrow_exception(failure);
 }
 
 /// One line for each run of threads that wait alike.
@@ -150,15 +153,12 @@ std::string Block::describeWaits() const {
   return text;
 }
 
-void Block::fail(const std::string &message, const Instruction *instruction,
-                 std::optional<unsigned> thread) const {
-  std::string place =
-      concat("kernel '", launch.kernel.name, "', block ", format(blockIndex));
-  if (thread)
-    place += ", thread " + format(threadIndices[*thread]);
+void Block::fail(const std::string &message,
+                 const Instruction *instruction) const {
+  std::string place = launch.describeBlock(cluster, 0);
   if (instruction)
     place += ", " + launch.kernel.describe(*instruction);
-  throw runtime::DeviceError(place + ": " + message);
+  launch.fail(place + ": " + message);
 }
 
 } // namespace croq::sim

@@ -20,6 +20,7 @@ public:
   void run(uint64_t number);
 
   const Launch &getLaunch() const { return launch; }
+  uint64_t getCluster() const { return cluster; }
   BlockMemory &getMemory() { return memory; }
   MBarriers &getMBarriers() { return mbarriers; }
   NamedBarriers &getBarriers() { return barriers; }
@@ -41,8 +42,7 @@ public:
   uint32_t getInitialRegisters() const;
 
   [[noreturn]] void fail(const std::string &message,
-                         const Instruction *instruction = nullptr,
-                         std::optional<unsigned> thread = {}) const;
+                         const Instruction *instruction = nullptr) const;
 
 private:
   void start(uint64_t number);
@@ -60,6 +60,7 @@ private:
   AsyncCopies copies;
   std::deque<Warp> warps;
   std::vector<syntax::Extents> threadIndices;
+  uint64_t cluster = 0;
   syntax::Extents blockIndex{};
   Random random;
   std::string output;

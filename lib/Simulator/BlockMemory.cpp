@@ -8,8 +8,7 @@ namespace croq::sim {
 
 BlockMemory::BlockMemory(const Launch &launch) : global(launch.memory) {
   const Kernel &kernel = launch.kernel;
-  shared.resize(kernel.dynamicSharedStart - sharedStart +
-                launch.shape.sharedBytes);
+  shared.resize(launch.getSharedStride());
   uint64_t localStride = alignTo(kernel.localBytes, 16);
   local.resize(localStride * launch.getThreadCount());
   auto readOnly = [](const std::vector<uint8_t> &bytes) {
@@ -17,7 +16,7 @@ BlockMemory::BlockMemory(const Launch &launch) : global(launch.memory) {
                   true};
   };
   regions[unsigned(Space::Shared)] = {shared.data(), sharedStart,
-                                      shared.size()};
+                                      launch.getSharedBytes()};
   regions[unsigned(Space::Local)] = {local.data(), 0, kernel.localBytes,
                                      localStride};
   regions[unsigned(Space::Param)] = readOnly(launch.parameters);

@@ -3,7 +3,7 @@
 #ifndef CROQ_LIB_SIMULATOR_BLOCKMEMORY_H
 #define CROQ_LIB_SIMULATOR_BLOCKMEMORY_H
 
-#include "Kernel.h"
+#include "Launch.h"
 
 namespace croq::sim {
 
@@ -18,28 +18,16 @@ struct Access {
   unsigned thread;
 };
 
-/// What all blocks of a launch share.
-struct Launch {
-  const Kernel &kernel;
-  runtime::LaunchShape shape;
-  std::vector<uint8_t> parameters;
-  const GlobalMemory &memory;
-  std::optional<uint64_t> seed;
-
-  unsigned getThreadCount() const {
-    return shape.block[0] * shape.block[1] * shape.block[2];
-  }
-};
-
 class BlockMemory {
 public:
   explicit BlockMemory(const Launch &launch);
 
+  const uint8_t *getShared() const { return shared.data(); }
+
   /// Poisons shared and local memory.
   void reset();
 
-  /// Checks an access and returns its bytes. Every access of every instruction
-  /// comes through here, so this is the place to observe them.
+  /// Checks an access and returns its bytes.
   uint8_t *access(Access request) {
     if (request.space == Space::Generic) {
       request.space = getSpaceOf(request.address);

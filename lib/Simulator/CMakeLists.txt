@@ -12,6 +12,7 @@ add_library(CroqSimulator STATIC
   Grid.cpp
   Kernel.cpp
   KernelBuilder.cpp
+  Launch.cpp
   Lexer.cpp
   MBarriers.cpp
   NamedBarriers.cpp
@@ -33,6 +34,9 @@ add_library(CroqSimulator STATIC
   Instructions/Integer.cpp
   Instructions/Matrix.cpp
   Instructions/Memory.cpp
+  Sanitizer/History.cpp
+  Sanitizer/Ordering.cpp
+  Sanitizer/Sanitizer.cpp
 )
 target_link_libraries(CroqSimulator PUBLIC Threads::Threads)
 # Tests run through the simulator, so it is optimised in every kind of build.

@@ -94,9 +94,18 @@ unsigned Decoder::takeVectorWidth() {
   return width.empty() ? 1 : width[1] - '0';
 }
 
-void Decoder::ignoreOrdering() {
-  acceptAny({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel"});
-  acceptAny({"cta", "cluster", "gpu", "sys"});
+Semantics Decoder::takeSemantics(std::string_view implied) {
+  std::string_view order = acceptAny(
+      {"weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "sc"});
+  if (order.empty())
+    order = implied;
+  std::string_view scope = acceptAny({"cta", "cluster", "gpu", "sys"});
+  bool doesBoth = order == "acq_rel" || order == "sc";
+  require(order != "sc" || getName() == "fence");
+  return {.isStrong = order != "weak",
+          .acquires = doesBoth || order == "acquire",
+          .releases = doesBoth || order == "release",
+          .reachesGrid = scope != "cta" && scope != "cluster"};
 }
 
 void Decoder::ignoreCacheHints() {

@@ -5,6 +5,7 @@
 
 #include "Floats.h"
 #include "Kernel.h"
+#include "Sanitizer/Ordering.h"
 
 #include <unordered_map>
 
@@ -39,8 +40,8 @@ public:
   std::optional<Rounding> acceptRounding();
   /// 1 without `.v2`, `.v4` or `.v8`.
   unsigned takeVectorWidth();
-  /// Every access is sequentially consistent here.
-  void ignoreOrdering();
+  /// `implied` stands for a missing `.sem`.
+  Semantics takeSemantics(std::string_view implied);
   void ignoreCacheHints();
   /// With `.L2::cache_hint`, the last operand is a policy.
   void ignoreCachePolicy();

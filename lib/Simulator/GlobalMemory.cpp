@@ -25,7 +25,15 @@ Mapping::Mapping(uint64_t bytes) : bytes(std::max<uint64_t>(bytes, 1)) {
 Mapping::~Mapping() { munmap(data, bytes); }
 
 Allocation::Allocation(uint64_t bytes, Fill fill)
-    : storage(bytes + bytes / pageBytes + gapBytes), size(bytes), fill(fill) {}
+    : storage(bytes + bytes / pageBytes + gapBytes),
+      definedBytes(alignTo(bytes, 16) / 8), size(bytes), fill(fill) {}
+
+void Allocation::define(uint64_t address, uint64_t bytes) const {
+  for (uint64_t end = address + bytes; address < end;
+       address = alignTo(address + 1, 16))
+    getDefinedBytes(address) |= lowBits(std::min<uint64_t>(end - address, 16))
+                                << address % 16;
+}
 
 void Allocation::poison(uint64_t page) const {
   uint8_t expected = Fresh;

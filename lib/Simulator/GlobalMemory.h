@@ -52,6 +52,17 @@ public:
     return storage.getData() + offset;
   }
 
+  /// For the sanitizer: a bit for each of the 16 aligned bytes around
+  /// `address`, set if the byte has been given a value.
+  uint16_t &getDefinedBytes(uint64_t address) const {
+    auto *masks = reinterpret_cast<uint16_t *>(definedBytes.getData());
+    uint16_t &mask = masks[(address - getAddress()) / 16];
+    if (fill == Fill::Zero)
+      mask = UINT16_MAX;
+    return mask;
+  }
+  void define(uint64_t address, uint64_t bytes) const;
+
   /// Unused addresses after each allocation, so that an overrun does not land
   /// in the next one.
   static constexpr uint64_t gapBytes = 1 << 20;
@@ -66,7 +77,7 @@ private:
   }
   void poison(uint64_t page) const;
 
-  Mapping storage;
+  Mapping storage, definedBytes;
   uint64_t size;
   Fill fill;
 };

@@ -71,7 +71,8 @@ void Grid::work() {
 }
 
 void Grid::run() {
-  unsigned count = std::min<uint64_t>(blockCount, getUsableCores());
+  unsigned count =
+      launch.sanitizer ? 1 : std::min<uint64_t>(blockCount, getUsableCores());
   workers = count;
   {
     std::vector<std::jthread> threads;

@@ -17,16 +17,29 @@ uint8_t *MBarriers::getBytes(uint32_t address, AccessKind kind) {
   return memory.access({kind, Space::Shared, address, 8, 8, 0});
 }
 
-void MBarriers::initialize(uint32_t address, uint32_t count) {
+void MBarriers::initialize(Actor actor, uint32_t address, uint32_t count) {
   if (count < 1 || count > maxCount)
     fault("an mbarrier's count must be from 1 to ", maxCount, ", not ", count);
-  std::memcpy(getBytes(address, AccessKind::Write), &marker, sizeof(marker));
-  barriers[address] = {count, count};
+  uint8_t *bytes = getBytes(address, AccessKind::Write);
+  std::memcpy(bytes, &marker, sizeof(marker));
+  MBarrier &barrier = barriers[address] = {count, count, 0, 0, {}};
+  if (sanitizer) {
+    sanitizer->resetMBarrier(actor, bytes, count);
+    barrier.history = sanitizer->getOrdering().createPhases();
+  }
 }
 
-void MBarriers::invalidate(uint32_t address) {
+void MBarriers::invalidate(Actor actor, uint32_t address) {
   find(address);
   barriers.erase(address);
+  if (sanitizer)
+    sanitizer->resetMBarrier(actor, getBytes(address, AccessKind::Write), 0);
+}
+
+MBarrier &MBarriers::use(Actor actor, uint32_t address) {
+  if (sanitizer)
+    sanitizer->useMBarrier(actor, getBytes(address, AccessKind::Update));
+  return find(address);
 }
 
 MBarrier &MBarriers::find(uint32_t address) {
@@ -44,6 +57,8 @@ void MBarriers::advance(MBarrier &barrier) {
   if (barrier.pendingArrivals != 0 || barrier.pendingBytes != 0)
     return;
   ++barrier.phase;
+  if (sanitizer)
+    Ordering::completePhase(barrier.history);
   barrier.pendingArrivals = barrier.expectedArrivals;
 }
 

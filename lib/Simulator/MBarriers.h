@@ -4,6 +4,7 @@
 #define CROQ_LIB_SIMULATOR_MBARRIERS_H
 
 #include "BlockMemory.h"
+#include "Sanitizer/Sanitizer.h"
 
 namespace croq::sim {
 
@@ -12,19 +13,23 @@ struct MBarrier {
   int64_t pendingArrivals = 0;
   int64_t pendingBytes = 0; ///< The ISA's tx-count.
   uint32_t phase = 0;       ///< How many phases have completed.
+  Phases history;           ///< For the sanitizer.
 };
 
 /// The objects are opaque, so their state is kept here. Their bytes in shared
 /// memory hold a marker, which shows if something overwrites them.
 class MBarriers {
 public:
-  explicit MBarriers(BlockMemory &memory) : memory(memory) {}
+  MBarriers(BlockMemory &memory, Sanitizer *sanitizer)
+      : memory(memory), sanitizer(sanitizer) {}
 
   void reset() { barriers.clear(); }
-  void initialize(uint32_t address, uint32_t count);
-  void invalidate(uint32_t address);
+  void initialize(Actor actor, uint32_t address, uint32_t count);
+  void invalidate(Actor actor, uint32_t address);
 
-  const MBarrier &get(uint32_t address) { return find(address); }
+  MBarrier &get(uint32_t address) { return find(address); }
+  /// The same for an instruction, which must follow the `init`.
+  MBarrier &use(Actor actor, uint32_t address);
   /// `count` may be negative, for an arrival that is announced now.
   void arrive(uint32_t address, int64_t count);
   void drop(uint32_t address, uint32_t count);
@@ -38,6 +43,7 @@ private:
   void advance(MBarrier &barrier);
 
   BlockMemory &memory;
+  Sanitizer *sanitizer;
   std::map<uint32_t, MBarrier> barriers;
 };
 

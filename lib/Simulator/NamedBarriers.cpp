@@ -43,6 +43,9 @@ void NamedBarriers::advance(Barrier &barrier, const Warp &warp) {
       present |= waiter.lanes;
   if (present != 0 && present == warp.getLiveLanes()) {
     ++barrier.arrivedWarps;
+    warp.order(present, [&](Ordering &ordering, unsigned thread) {
+      ordering.arrive(thread, barrier.arrivals);
+    });
     std::erase_if(barrier.partial, [&](const Waiter &waiter) {
       if (waiter.warp != &warp)
         return false;
@@ -58,6 +61,7 @@ void NamedBarriers::advance(Barrier &barrier, const Warp &warp) {
 }
 
 void NamedBarriers::release(Barrier &barrier) {
+  Snapshot all = isSanitized ? Ordering::finish(barrier.arrivals) : nullptr;
   unsigned voters = 0, ayes = 0;
   for (const Waiter &waiter : barrier.waiters) {
     voters += std::popcount(waiter.lanes);
@@ -73,6 +77,9 @@ void NamedBarriers::release(Barrier &barrier) {
     else if (arrival.kind != Arrival::Sync)
       waiter.warp->write(arrival.verdict, waiter.lanes, verdict ? allLanes : 0);
     waiter.warp->wake(waiter.lanes);
+    waiter.warp->order(waiter.lanes, [&](Ordering &ordering, unsigned thread) {
+      ordering.acquire(thread, all);
+    });
   }
   barrier.waiters.clear();
   barrier.arrivedWarps = 0;

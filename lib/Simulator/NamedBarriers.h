@@ -3,7 +3,7 @@
 #ifndef CROQ_LIB_SIMULATOR_NAMEDBARRIERS_H
 #define CROQ_LIB_SIMULATOR_NAMEDBARRIERS_H
 
-#include "Kernel.h"
+#include "Sanitizer/Sanitizer.h"
 
 namespace croq::sim {
 
@@ -17,6 +17,8 @@ public:
     Operand count;     ///< The result of Count.
     Predicate verdict; ///< The result of All and Any.
   };
+
+  explicit NamedBarriers(Sanitizer *sanitizer) : isSanitized(sanitizer) {}
 
   void reset(unsigned warpCount);
   void arrive(uint32_t id, Warp &warp, LaneMask lanes, const Arrival &arrival);
@@ -36,14 +38,16 @@ private:
     uint32_t arrivedWarps = 0;
     std::vector<Waiter> waiters; ///< Of the warps that have arrived.
     std::vector<Waiter> partial; ///< Of warps with lanes still to come.
+    Gathering arrivals;
   };
 
   uint32_t getExpectedThreads(const Barrier &barrier) const {
     return barrier.threadCount ? barrier.threadCount : liveWarps * warpSize;
   }
   void advance(Barrier &barrier, const Warp &warp);
-  static void release(Barrier &barrier);
+  void release(Barrier &barrier);
 
+  bool isSanitized;
   std::array<Barrier, 16> barriers;
   unsigned liveWarps = 0;
   bool isUsed = false;

@@ -3,6 +3,7 @@
 #include "croq/Simulator/Simulator.h"
 
 #include "Grid.h"
+#include "Sanitizer/Sanitizer.h"
 #include "TensorMap.h"
 
 #include <cstring>
@@ -14,10 +15,6 @@ using namespace runtime;
 
 uint64_t getSharedLimit(unsigned arch) {
   return (arch == 90 ? 227 : arch == 80 || arch == 87 ? 163 : 99) << 10;
-}
-
-uint64_t getVolume(syntax::Extents extents) {
-  return uint64_t(extents[0]) * extents[1] * extents[2];
 }
 
 std::string format(syntax::Extents extents) {
@@ -74,8 +71,10 @@ public:
 
   void copyToDevice(DeviceAddress to, const void *from, uint64_t bytes,
                     Stream) override {
-    if (bytes != 0)
-      std::memcpy(getBytes(to, bytes), from, bytes);
+    if (bytes == 0)
+      return;
+    std::memcpy(getBytes(to, bytes), from, bytes);
+    memory.find(to, bytes)->define(to, bytes);
   }
   void copyToHost(void *to, DeviceAddress from, uint64_t bytes,
                   Stream) override {
@@ -105,6 +104,10 @@ public:
     for (const Symbol &parameter : kernel.parameters)
       std::memcpy(launch.parameters.data() + parameter.address, *parameters++,
                   parameter.bytes);
+    std::optional<Sanitizer> sanitizer;
+    if (options.sanitize != Sanitize::Off)
+      launch.sanitizer =
+          &sanitizer.emplace(launch, options.sanitize == Sanitize::On);
     Grid(launch).run();
   }
 

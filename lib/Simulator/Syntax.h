@@ -81,6 +81,7 @@ struct LaunchBounds {
   uint32_t minBlocks = 1;
   uint32_t maxRegisters = 256;
   bool needsCluster = false;
+  Extents cluster = {1, 1, 1};
 };
 
 struct Function {

@@ -13,7 +13,8 @@ constexpr uint32_t nowhere = UINT32_MAX;
 
 Warp::Warp(Block &block, unsigned index)
     : block(block), kernel(block.getLaunch().kernel), memory(block.getMemory()),
-      index(index), registers(kernel.registerCount),
+      sanitizer(block.getLaunch().sanitizer), index(index),
+      firstActor(index * warpSize), registers(kernel.registerCount),
       predicates(kernel.predicateCount), wgmmaQueue(memory, registers, index) {}
 
 void Warp::start() {
@@ -154,7 +155,9 @@ void Warp::report(const Fault &error) const {
   if (error.instruction)
     throw error;
   unsigned lane = currentLane < warpSize ? currentLane : firstLane(activeLanes);
-  block.fail(error.message, &getInstruction(), getThread(lane));
+  const Launch &launch = block.getLaunch();
+  launch.fail(launch.describe(block.getCluster(), getActor(lane)) + ": " +
+              error.message);
 }
 
 //===----------------------------------------------------------------------===//
@@ -240,6 +243,8 @@ void Warp::synchronize(LaneMask lanes, Operand members) {
       return;
     atWarpBarrier &= ~group;
     pastWarpBarrier |= group;
+    if (sanitizer)
+      sanitizer->getOrdering().synchronizeLanes(firstActor, group);
   });
   LaneMask waiting = lanes & ~pastWarpBarrier;
   pastWarpBarrier &= ~lanes;

@@ -9,6 +9,7 @@
 #ifndef CROQ_LIB_SIMULATOR_WARP_H
 #define CROQ_LIB_SIMULATOR_WARP_H
 
+#include "Sanitizer/Sanitizer.h"
 #include "WgmmaQueue.h"
 
 namespace croq::sim {
@@ -32,6 +33,19 @@ public:
   unsigned getThread(unsigned lane) const { return index * warpSize + lane; }
   LaneMask getLiveLanes() const { return live; }
   const Instruction &getInstruction() const { return kernel.code[position]; }
+  Actor getActor(unsigned lane) const {
+    return {firstActor + lane, &getInstruction()};
+  }
+  /// Null if it is off.
+  Sanitizer *getSanitizer() const { return sanitizer; }
+  /// Calls `fn(ordering, thread)` for each lane, if the sanitizer is on.
+  template <typename Fn>
+  void order(LaneMask lanes, Fn fn) const {
+    if (sanitizer)
+      forEachLane(lanes, [&](unsigned lane) {
+        fn(sanitizer->getOrdering(), firstActor + lane);
+      });
+  }
   uint64_t getClock() const { return clock; }
 
   //===--------------------------------------------------------------------===//
@@ -141,7 +155,9 @@ private:
   Block &block;
   const Kernel &kernel;
   BlockMemory &memory;
+  Sanitizer *sanitizer;
   unsigned index;
+  unsigned firstActor; ///< The number of lane 0 in the cluster.
   std::vector<Lanes> registers;
   std::vector<LaneMask> predicates;
   WgmmaQueue wgmmaQueue;

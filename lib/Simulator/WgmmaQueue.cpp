@@ -42,34 +42,44 @@ public:
     unsigned mnStride, kStride;
   };
 
+  /// Calls `fn(mn, k, bytes)` for each chunk of the window.
+  template <typename Fn>
+  void forEachChunk(BlockMemory &memory, unsigned elementBytes, Window window,
+                    Fn fn) const {
+    unsigned width = 16 / elementBytes;
+    for (unsigned mn = 0; mn < window.mnCount; mn += isTransposed ? width : 1)
+      for (unsigned k = 0; k < window.kCount; k += isTransposed ? 1 : width)
+        fn(mn, k,
+           memory.access({AccessKind::Read, Space::Shared,
+                          getAddress(window.firstMn + mn, k, elementBytes), 16,
+                          16, 0}));
+  }
+
   template <typename Bits>
-  void readAs(BlockMemory &memory, unsigned thread, Type type, Window window,
+  void readAs(BlockMemory &memory, Type type, Window window,
               float *matrix) const {
     constexpr unsigned width = 16 / sizeof(Bits);
     ElementDecoder decode(type);
     size_t stride = isTransposed ? window.mnStride : window.kStride;
-    for (unsigned mn = 0; mn < window.mnCount; mn += isTransposed ? width : 1)
-      for (unsigned k = 0; k < window.kCount; k += isTransposed ? 1 : width) {
-        Bits chunk[width];
-        uint32_t address = getAddress(window.firstMn + mn, k, sizeof(Bits));
-        std::memcpy(chunk,
-                    memory.access({AccessKind::Read, Space::Shared, address, 16,
-                                   16, thread}),
-                    sizeof(chunk));
-        float *first = matrix + mn * window.mnStride + k * window.kStride;
-        for (unsigned element = 0; element < width; ++element)
-          first[element * stride] = decode(chunk[element]);
-      }
+    forEachChunk(memory, sizeof(Bits), window,
+                 [&](unsigned mn, unsigned k, const uint8_t *bytes) {
+                   Bits chunk[width];
+                   std::memcpy(chunk, bytes, sizeof(chunk));
+                   float *first =
+                       matrix + mn * window.mnStride + k * window.kStride;
+                   for (unsigned element = 0; element < width; ++element)
+                     first[element * stride] = decode(chunk[element]);
+                 });
   }
 
-  void read(BlockMemory &memory, unsigned thread, Type type, Window window,
+  void read(BlockMemory &memory, Type type, Window window,
             float *matrix) const {
     if (type.getBits() == 8)
-      readAs<uint8_t>(memory, thread, type, window, matrix);
+      readAs<uint8_t>(memory, type, window, matrix);
     else if (type.getBits() == 16)
-      readAs<uint16_t>(memory, thread, type, window, matrix);
+      readAs<uint16_t>(memory, type, window, matrix);
     else
-      readAs<uint32_t>(memory, thread, type, window, matrix);
+      readAs<uint32_t>(memory, type, window, matrix);
   }
 
 private:
@@ -82,7 +92,28 @@ private:
   bool isTransposed;
 };
 
+SharedMatrix::Window getWindowOfA(MatrixShape shape, unsigned warp) {
+  return {warp % 4 * shape.m, shape.m, shape.k, shape.k, 1};
+}
+
+SharedMatrix::Window getWindowOfB(MatrixShape shape) {
+  return {0, shape.n, shape.k, 1, shape.n};
+}
+
 } // namespace
+
+void WgmmaQueue::forEachChunk(
+    const WgmmaForm &form, const WgmmaInputs &inputs,
+    const std::function<void(const uint8_t *)> &fn) const {
+  auto visit = [&](unsigned, unsigned, const uint8_t *chunk) { fn(chunk); };
+  if (inputs.a.empty())
+    SharedMatrix(inputs.aDescriptor, form.transposesA)
+        .forEachChunk(memory, form.aType.getBytes(),
+                      getWindowOfA(form.shape, warp), visit);
+  SharedMatrix(inputs.bDescriptor, form.transposesB)
+      .forEachChunk(memory, form.bType.getBytes(), getWindowOfB(form.shape),
+                    visit);
+}
 
 void WgmmaQueue::reset() {
   operations.clear();
@@ -147,18 +178,17 @@ void WgmmaQueue::compute(Operation &operation) {
   const WgmmaForm &form = *operation.form;
   const WgmmaInputs &inputs = operation.inputs;
   auto [m, n, k] = form.shape;
-  unsigned thread = warp * warpSize;
   float a[warpRows * maxK], b[maxK * maxN], product[warpRows * maxN];
   if (inputs.a.empty())
     SharedMatrix(inputs.aDescriptor, form.transposesA)
-        .read(memory, thread, form.aType, {warp % 4 * m, m, k, k, 1}, a);
+        .read(memory, form.aType, getWindowOfA(form.shape, warp), a);
   else
     unpackA(inputs.a, form.aType, form.shape, a);
   if (form.negates)
     for (unsigned index = 0; index < m * k; ++index)
       a[index] = -a[index];
   SharedMatrix(inputs.bDescriptor, form.transposesB)
-      .read(memory, thread, form.bType, {0, n, k, 1, n}, b);
+      .read(memory, form.bType, getWindowOfB(form.shape), b);
   multiply(a, b, form.shape, product);
   collectSums(operation, UINT64_MAX);
   accumulate(operation.sums, form.sumType, form.saturates, form.shape, product);

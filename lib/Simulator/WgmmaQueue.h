@@ -40,6 +40,9 @@ public:
   void fence() { isFenced = true; }
   void issue(const WgmmaForm &form, WgmmaInputs inputs,
              const Instruction &origin);
+  /// Visits each 16 bytes of shared memory that an operation would read.
+  void forEachChunk(const WgmmaForm &form, const WgmmaInputs &inputs,
+                    const std::function<void(const uint8_t *)> &fn) const;
   void commit() { ++openGroup; }
   uint64_t getCommittedGroups() const { return openGroup; }
 

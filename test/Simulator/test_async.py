@@ -71,10 +71,11 @@ TWO_GROUPS = COPY.format(0) + COMMIT + COPY.format(4) + COMMIT
         (expect(16) + BULK_LOAD + read(12) + WAIT, POISON),
     ],
 )
-def test_load_completes_at_its_wait(simulator, code, expected):
-    assert evaluate(simulator, code) == expected
+def test_load_completes_at_its_wait(unsanitized, code, expected):
+    assert evaluate(unsanitized, code) == expected
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_seeds_vary_the_completion():
     def outcomes():
         code = TWO_GROUPS + "nanosleep.u32 1;" * 50 + read()
@@ -92,11 +93,11 @@ def test_seeds_vary_the_completion():
         ("cp.async.bulk.wait_group.read 1;", 10, 2),
     ],
 )
-def test_bulk_store_reads_and_writes_late(simulator, between, seen, stored):
+def test_bulk_store_reads_and_writes_late(unsanitized, between, seen, stored):
     data = np.arange(10, 14, dtype=np.int32)
     code = f"""st.shared.b32 [%s], 1; {BULK_STORE} {between}
         st.shared.b32 [%s], 2; ld.global.b32 %r0, [%a0]; cp.async.bulk.wait_group.read 0;"""
-    assert per_thread(simulator, code, data, threads=1)[0] == seen
+    assert per_thread(unsanitized, code, data, threads=1)[0] == seen
     assert data[0] == stored
 
 
@@ -208,8 +209,8 @@ def wait_wgmma(pending):
         ),
     ],
 )
-def test_wgmma_reads_shared_memory_late(simulator, code, expected):
-    out = per_thread(simulator, "setp.ne.u32 %p1, 0, 0;" + fill(1) + FENCE + code, threads=128)
+def test_wgmma_reads_shared_memory_late(unsanitized, code, expected):
+    out = per_thread(unsanitized, "setp.ne.u32 %p1, 0, 0;" + fill(1) + FENCE + code, threads=128)
     np.testing.assert_array_equal(out.view(np.float32), expected)
 
 
@@ -223,9 +224,9 @@ def test_wgmma_reads_shared_memory_late(simulator, code, expected):
         ("add.s64 %d1, %d1, 60;" + FENCE + WGMMA + wait_wgmma(0), 128, "'wgmma.mma.*invalid read"),
     ],
 )
-def test_wgmma_misuse(simulator, code, threads, message):
+def test_wgmma_misuse(unsanitized, code, threads, message):
     with pytest.raises(croq.Error, match=message):
-        per_thread(simulator, fill(1) + code, threads=threads)
+        per_thread(unsanitized, fill(1) + code, threads=threads)
 
 
 @pytest.mark.parametrize(

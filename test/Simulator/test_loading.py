@@ -68,7 +68,7 @@ def test_damaged_ptx_runs_or_is_an_error(simulator):
     code = """.local .align 8 .b8 own [ 16 ] ; st.local.v2.b32 [ own + 8 ] , { %t , %i } ;
         { .param .b32 x ; st.param.b32 [ x ] , 1 ; call f , ( x ) ; }
         setp.lt.u32 %p0 | %p1 , %t , 5 ; @ ! %p0 bra end ; mov.b64 %d0 , { %t , %i } ;
-        cvt.rn.f16x2.f32 %r0 , 1.5 , 0f3f800000 ; atom.global.cas.b32 %r0 , [ %a0 ] , 0 , 1 ;
+        cvt.rn.f16x2.f32 %r0 , 1.5 , 0f3f800000 ; atom.global.cas.b32 %r0 , [ %a0 + 4 ] , 0 , 1 ;
         end : cp.async.ca.shared.global [ %s ] , [ %a0 ] , 4 , %p0 ;
         bar.red.popc.u32 %r0 , 0 , %p0 ;"""
     module = ".const .b32 c [ 2 ] = { 1 , 2 } ; .func f ( .param .b32 y ) { ret ; }"

@@ -8,12 +8,12 @@ from ptx_snippets import FIRST_LINE, per_thread, run
 import croq
 
 
-def test_fresh_memory_is_poisoned(simulator):
-    fresh = simulator.allocate(10_000).view_like(np.zeros(2500, np.int32))
+def test_fresh_memory_is_poisoned(unsanitized):
+    fresh = unsanitized.allocate(10_000).view_like(np.zeros(2500, np.int32))
     code = """.local .b32 own; ld.local.b32 %r0, [own];
         ld.shared.b32 %r1, [%s]; ld.global.b32 %r2, [%a0+9996];
         st.local.b32 [own], 0; st.shared.b32 [%s], 0; lop3.b32 %r0, %r0, %r1, %r2, 0x80;"""
-    np.testing.assert_array_equal(per_thread(simulator, code, fresh, grid=9, threads=1), -1)
+    np.testing.assert_array_equal(per_thread(unsanitized, code, fresh, grid=9, threads=1), -1)
 
 
 def test_memory_is_committed_lazily(simulator):
@@ -103,13 +103,13 @@ def test_freed_memory_is_invalid(simulator):
         run(simulator, "ld.global.b32 %r0, [%a0];", address)
 
 
-def test_the_first_block_to_fail_is_reported(simulator):
+def test_the_first_block_to_fail_is_reported(unsanitized):
     # Block 3 takes far longer to fail than the blocks after it.
     code = """mov.b32 %r1, %ctaid.x; setp.eq.u32 %p0, %r1, 3; selp.b32 %r1, 100000, 1, %p0;
         delay: sub.s32 %r1, %r1, 1; setp.ne.u32 %p0, %r1, 0; @%p0 bra delay;
         mad.wide.u32 %d0, %i, 4, %a0; st.global.b32 [%d0], 0;"""
     with pytest.raises(croq.Error) as error:
-        run(simulator, code, np.zeros(101, np.int32), grid=50, threads=32)
+        run(unsanitized, code, np.zeros(101, np.int32), grid=50, threads=32)
     assert str(error.value) == (
         "error: kernel 'snippet', block (3, 0, 0), thread (5, 0, 0), 'st.global.b32' at PTX line "
         f"{FIRST_LINE + 2}: invalid write of 4 bytes at offset 404 of a global allocation of "

@@ -9,9 +9,12 @@ import croq
 LANES = np.arange(32)
 
 
-@pytest.fixture(params=[None, 1, 2])
-def simulator(request):
-    return croq.Context("sim", request.param)
+@pytest.fixture(params=[(None, "1"), (1, "1"), (None, "0"), (2, "0")], ids=str)
+def simulator(request, monkeypatch):
+    """Blocks run side by side only with the sanitizer off."""
+    seed, sanitize = request.param
+    monkeypatch.setenv("CROQ_SIM_SANITIZE", sanitize)
+    return croq.Context("sim", seed)
 
 
 @pytest.mark.parametrize(

@@ -177,7 +177,8 @@ def test_wgmma_descriptors(swizzle, transposed):
         (89, ml_dtypes.float8_e4m3fn, np.float32, "m16n8k32.row.col.f32.e4m3.e4m3.f32"),
     ],
 )
-def test_pipelined_gemm(arch, dtype, sum_type, instruction):
+def test_pipelined_gemm(arch, dtype, sum_type, instruction, monkeypatch):
+    monkeypatch.setenv("CROQ_SIM_SANITIZE", "lenient")
     a, b = small_integers((64, 176), dtype, 4), small_integers((32, 176), dtype, 5)
     for seed in SEEDS:
         c = np.zeros((64, 32), sum_type)
@@ -185,6 +186,12 @@ def test_pipelined_gemm(arch, dtype, sum_type, instruction):
         assert instruction in ptx
         assert "cp.async.c" in ptx
         np.testing.assert_array_equal(c, product(a, b.T))
+
+
+def test_triton_has_no_proxy_fence_after_cp_async():
+    a, b, c = np.ones((64, 176), np.float16), np.ones((32, 176), np.float16), np.ones((64, 32), "f")
+    with pytest.raises(croq.Error, match=r"(?s)wgmma.*missing proxy fence.*'cp\.async\.cg"):
+        run(kernels.gemm, 1, a, b, c, 176, M=64, N=32, STEP=32)
 
 
 @pytest.mark.parametrize(("arch", "instruction"), [(90, "}, {%r"), (80, ".trans")])

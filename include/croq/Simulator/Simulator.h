@@ -11,10 +11,20 @@
 
 namespace croq::sim {
 
+enum class Sanitize : uint8_t {
+  Off,
+  On,
+  /// Asks for no proxy fence after `cp.async`, as Triton emits none.
+  Lenient
+};
+
 struct Options {
   /// Without a seed, asynchronous work takes effect as late as the ISA allows.
   /// With one, it completes and warps take turns in a random order.
   std::optional<uint64_t> seed;
+  /// Reports races, missing proxy fences and reads of uninitialised memory.
+  /// Blocks then run one by one, so that the reports are deterministic.
+  Sanitize sanitize = Sanitize::On;
 };
 
 /// Every operation of the device is complete on return, and a kernel's error is

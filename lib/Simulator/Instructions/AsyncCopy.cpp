@@ -46,6 +46,8 @@ Action decodeCopy(Decoder &d) {
       piece.from = warp.getMemory().access(
           {AccessKind::Read, Space::Global, warp.resolve(from, lane),
            piece.sourceBytes, bytes, warp.getThread(lane)});
+    if (Sanitizer *sanitizer = warp.getSanitizer())
+      sanitizer->startCopy(warp.getActor(lane), piece);
     copies.startCopy(warp.getThread(lane), piece);
   });
 }
@@ -60,7 +62,7 @@ Action decodeArriveAfterCopies(Decoder &d) {
     if (isAnnounced)
       warp.getBlock().getMBarriers().arrive(barrier, -1);
     copies.arriveAfterCopies(warp.getThread(lane), barrier,
-                             warp.getInstruction());
+                             warp.getActor(lane));
   });
 }
 
@@ -76,6 +78,15 @@ Action decodeGroupControl(Decoder &d, std::string_view op, bool isBulk) {
     if (waits)
       isBulk ? copies.waitForStores(thread, pending, onlyReads)
              : copies.waitForCopies(thread, pending);
+    warp.order(laneBit(lane), [&](Ordering &ordering, unsigned actor) {
+      Channel channel = isBulk ? Channel::BulkReads : Channel::Copies;
+      if (commits)
+        ordering.commit(actor, channel);
+      if (waits)
+        ordering.wait(actor,
+                      isBulk && !onlyReads ? Channel::BulkWrites : channel,
+                      pending);
+    });
   });
 }
 
@@ -119,7 +130,10 @@ struct BulkForm {
     if (!isStore)
       return copies.startLoad(std::move(pieces),
                               warp.resolveShared(barrier, lane),
-                              warp.getInstruction());
+                              warp.getActor(lane));
+    if (Sanitizer *sanitizer = warp.getSanitizer())
+      sanitizer->startBulkStore(warp.getActor(lane), pieces,
+                                reduction.has_value());
     std::optional<Atomic> atomic;
     if (reduction)
       atomic = Atomic{*reduction, type, type.kind == Kind::F32};

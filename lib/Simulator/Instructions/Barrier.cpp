@@ -79,6 +79,7 @@ Action forEachMBarrier(Address address, Fn fn) {
 
 /// The token of an arrival holds the phase and, above it, the pending count.
 Action decodeArrive(Decoder &d, Space space, bool drops) {
+  Semantics semantics = d.takeSemantics("release");
   bool expectsBytes = d.accept("expect_tx");
   bool mustNotComplete = d.accept("noComplete");
   if (expectsBytes || (d.getOperandCount() > 2 && !mustNotComplete))
@@ -90,15 +91,19 @@ Action decodeArrive(Decoder &d, Space space, bool drops) {
   return forEachMBarrier(address, [=](Warp &warp, unsigned lane,
                                       MBarriers &barriers, uint32_t barrier) {
     auto count = uint32_t(warp.read(amount)[lane]);
-    MBarrier before = barriers.get(barrier);
+    MBarrier &state = barriers.use(warp.getActor(lane), barrier);
+    uint32_t phase = state.phase;
+    warp.write(token)[lane] = phase | state.pendingArrivals << 32;
+    warp.order(laneBit(lane), [&](Ordering &ordering, unsigned thread) {
+      ordering.arrive(thread, state.history.arrivals, semantics);
+    });
     if (expectsBytes)
       barriers.addPendingBytes(barrier, std::exchange(count, 1));
     if (drops)
       barriers.drop(barrier, count);
     barriers.arrive(barrier, count);
-    if (mustNotComplete && barriers.get(barrier).phase != before.phase)
+    if (mustNotComplete && state.phase != phase)
       fault("the arrival completes the phase");
-    warp.write(token)[lane] = before.phase | before.pendingArrivals << 32;
   });
 }
 
@@ -106,6 +111,7 @@ Action decodeArrive(Decoder &d, Space space, bool drops) {
 Action decodeTest(Decoder &d, Space space, bool isTry) {
   if (isTry)
     d.requireArch(90);
+  Semantics semantics = d.takeSemantics("acquire");
   bool byParity = d.accept("parity");
   Predicate result = d.predicateDestination(d[0]);
   Address address = d.address(d[1], space);
@@ -114,7 +120,7 @@ Action decodeTest(Decoder &d, Space space, bool isTry) {
     d.source(d[3], b32);
   return forEachMBarrier(address, [=](Warp &warp, unsigned lane,
                                       MBarriers &barriers, uint32_t barrier) {
-    const MBarrier &state = barriers.get(barrier);
+    const MBarrier &state = barriers.use(warp.getActor(lane), barrier);
     auto awaited = uint32_t(warp.read(phase)[lane]);
     // A token says no more than a parity on the hardware.
     auto isComplete = [&] { return ((state.phase ^ awaited) & 1) != 0; };
@@ -126,7 +132,10 @@ Action decodeTest(Decoder &d, Space space, bool isTry) {
       ;
     warp.write(result, laneBit(lane), isComplete() ? allLanes : 0);
     if (!isComplete())
-      warp.yieldAfterPoll(lane, barrier);
+      return warp.yieldAfterPoll(lane, barrier);
+    warp.order(laneBit(lane), [&](Ordering &ordering, unsigned thread) {
+      ordering.acquire(thread, state.history.completed, semantics);
+    });
   });
 }
 
@@ -135,7 +144,6 @@ Action decodeMBarrier(Decoder &d) {
       d.expectAny({"init", "inval", "arrive", "arrive_drop", "test_wait",
                    "try_wait", "complete_tx", "pending_count", "expect_tx"});
   Space space = d.acceptSpace().value_or(Space::Generic);
-  d.ignoreOrdering();
   d.expect("b64");
   if (op.starts_with("arrive"))
     return decodeArrive(d, space, op == "arrive_drop");
@@ -143,19 +151,22 @@ Action decodeMBarrier(Decoder &d) {
     return decodeTest(d, space, op == "try_wait");
   if (op == "pending_count")
     return decodeRaw(d, [](uint64_t token) { return token >> 32; }, b32, b64);
-  if (op.ends_with("tx"))
+  if (op.ends_with("tx")) {
     d.requireArch(90);
+    d.takeSemantics("relaxed");
+  }
   Address address = d.address(d[0], space);
   Operand amount = op == "inval" ? d.constant(0) : d.source(d[1], b32);
   return forEachMBarrier(address, [=](Warp &warp, unsigned lane,
                                       MBarriers &barriers, uint32_t barrier) {
     int64_t count = uint32_t(warp.read(amount)[lane]);
+    Actor actor = warp.getActor(lane);
     if (op == "init")
-      barriers.initialize(barrier, count);
-    else if (op == "inval")
-      barriers.invalidate(barrier);
-    else
-      barriers.addPendingBytes(barrier, op == "expect_tx" ? count : -count);
+      return barriers.initialize(actor, barrier, count);
+    if (op == "inval")
+      return barriers.invalidate(actor, barrier);
+    barriers.use(actor, barrier);
+    barriers.addPendingBytes(barrier, op == "expect_tx" ? count : -count);
   });
 }
 

@@ -54,6 +54,10 @@ Action decodeMatrixTransfer(Decoder &d) {
         if (!isStore)
           warp.write(registers[matrix])[lane] = std::bit_cast<uint32_t>(halves);
       }
+    if (Sanitizer *sanitizer = warp.getSanitizer())
+      for (unsigned lane = 0; lane < 8 * count; ++lane)
+        isStore ? sanitizer->store(warp.getActor(lane), rows[lane], 16)
+                : sanitizer->load(warp.getActor(lane), rows[lane], 16);
   };
 }
 
@@ -245,6 +249,11 @@ Action decodeWgmmaMultiply(Decoder &d) {
       inputs.a = readFragment(warp, a);
     inputs.bDescriptor = readDescriptor(warp, b);
     inputs.accumulates = warp.read(accumulates) != 0;
+    if (Sanitizer *sanitizer = warp.getSanitizer())
+      warp.getWgmmaQueue().forEachChunk(
+          form, inputs, [&](const uint8_t *chunk) {
+            sanitizer->startMatrixRead(warp.getActor(0), chunk);
+          });
     warp.getWgmmaQueue().issue(form, std::move(inputs), warp.getInstruction());
   };
 }
@@ -262,6 +271,9 @@ void waitForWgmma(Warp &warp, LaneMask lanes, uint64_t pendingGroups) {
   for (auto member = first; member != first + warpsPerGroup; ++member)
     member->getWgmmaQueue().compute(end);
   warp.getWgmmaQueue().retire(end);
+  warp.order(lanes, [&](Ordering &ordering, unsigned thread) {
+    ordering.wait(thread, Channel::Wgmma, pendingGroups);
+  });
 }
 
 Action decodeWgmma(Decoder &d) {
@@ -276,11 +288,13 @@ Action decodeWgmma(Decoder &d) {
     if (!gatherForWarpGroup(warp, lanes))
       return;
     if (op == "fence")
-      warp.getWgmmaQueue().fence();
-    else if (op == "commit_group")
-      warp.getWgmmaQueue().commit();
-    else
-      waitForWgmma(warp, lanes, pendingGroups);
+      return warp.getWgmmaQueue().fence();
+    if (op == "wait_group")
+      return waitForWgmma(warp, lanes, pendingGroups);
+    warp.getWgmmaQueue().commit();
+    warp.order(lanes, [](Ordering &ordering, unsigned thread) {
+      ordering.commit(thread, Channel::Wgmma);
+    });
   };
 }
 

@@ -8,12 +8,23 @@
 namespace croq::sim {
 namespace {
 
+/// Null if it is off, or has no concern with the address.
+Sanitizer *getSanitizer(const Warp &warp, const Address &address) {
+  bool isPrivate = address.space == Space::Local ||
+                   address.space == Space::Param ||
+                   address.space == Space::Const;
+  return isPrivate ? nullptr : warp.getSanitizer();
+}
+
 template <typename T>
-Action makeLoad(std::vector<Operand> results, Address address) {
+Action makeLoad(std::vector<Operand> results, Address address,
+                Semantics semantics) {
   return [=](Warp &warp, LaneMask lanes) {
     uint32_t bytes = results.size() * sizeof(T);
     warp.forEachThread(lanes, [&](unsigned lane) {
       const uint8_t *from = warp.access(AccessKind::Read, address, lane, bytes);
+      if (Sanitizer *sanitizer = getSanitizer(warp, address))
+        sanitizer->load(warp.getActor(lane), from, bytes, semantics);
       for (Operand result : results) {
         T value;
         std::memcpy(&value, from, sizeof(T));
@@ -25,7 +36,8 @@ Action makeLoad(std::vector<Operand> results, Address address) {
 }
 
 template <typename T>
-Action makeStore(std::vector<Operand> values, Address address) {
+Action makeStore(std::vector<Operand> values, Address address,
+                 Semantics semantics) {
   return [=](Warp &warp, LaneMask lanes) {
     uint32_t bytes = values.size() * sizeof(T);
     warp.forEachThread(lanes, [&](unsigned lane) {
@@ -35,6 +47,8 @@ Action makeStore(std::vector<Operand> values, Address address) {
         std::memcpy(to, &value, sizeof(T));
         to += sizeof(T);
       }
+      if (Sanitizer *sanitizer = getSanitizer(warp, address))
+        sanitizer->store(warp.getActor(lane), to - bytes, bytes, semantics);
     });
   };
 }
@@ -55,11 +69,10 @@ Action withStorageType(Type type, Fn fn) {
 
 /// The modifiers that loads, stores and atomics share.
 struct AccessForm {
-  explicit AccessForm(Decoder &d)
+  AccessForm(Decoder &d, std::string_view impliedOrder)
       : type(d.takeType()), width(d.takeVectorWidth()),
         space(d.acceptSpace().value_or(Space::Generic)),
-        isOrdered(!d.acceptAny({"acquire", "release"}).empty()) {
-    d.ignoreOrdering();
+        semantics(d.takeSemantics(impliedOrder)) {
     d.ignoreCacheHints();
     d.require(type.kind != Kind::Pred && getBytes() <= 16);
   }
@@ -68,7 +81,7 @@ struct AccessForm {
 
   /// Other blocks run on other host threads, so the host must keep the order.
   Action order(Action action) const {
-    if (!isOrdered)
+    if (!semantics.acquires && !semantics.releases)
       return action;
     return [action = std::move(action)](Warp &warp, LaneMask lanes) {
       std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -80,31 +93,32 @@ struct AccessForm {
   Type type;
   unsigned width;
   Space space;
-  bool isOrdered;
+  Semantics semantics;
 };
 
 Action decodeLoad(Decoder &d) {
   d.accept("nc");
-  AccessForm form(d);
+  AccessForm form(d, "weak");
   auto results = d.destinations(d[0], form.width, form.type);
   Address address = d.address(d[1], form.space);
-  return form.order(withStorageType(
-      form.type, [&]<typename T>(T) { return makeLoad<T>(results, address); }));
+  return form.order(withStorageType(form.type, [&]<typename T>(T) {
+    return makeLoad<T>(results, address, form.semantics);
+  }));
 }
 
 Action decodeStore(Decoder &d) {
-  AccessForm form(d);
+  AccessForm form(d, "weak");
   Address address = d.address(d[0], form.space);
   auto values = d.sources(d[1], form.width, form.type);
   return form.order(withStorageType(form.type, [&]<typename T>(T) {
-    return makeStore<std::make_unsigned_t<T>>(values, address);
+    return makeStore<std::make_unsigned_t<T>>(values, address, form.semantics);
   }));
 }
 
 /// `atom`, or without a result `red`.
 template <bool hasResult>
 Action decodeAtomic(Decoder &d) {
-  AccessForm form(d);
+  AccessForm form(d, "relaxed");
   Type type = form.type;
   d.accept("noftz");
   std::optional<Atomic::Op> op = Atomic::parseOp(d.acceptIf(
@@ -137,26 +151,36 @@ Action decodeAtomic(Decoder &d) {
         if (outcome.changed)
           warp.getMemory().noteChange();
       }
+      if (Sanitizer *sanitizer = warp.getSanitizer())
+        sanitizer->update(warp.getActor(lane), target, form.getBytes(),
+                          form.semantics, op != Atomic::Exch);
     });
   };
 }
 
-Action decodeFence(Decoder &d) {
-  if (d.accept("proxy")) {
-    bool isForMap = d.expectAny({"async", "alias", "tensormap::generic"})
-                        .starts_with("tensormap");
-    d.acceptSpace();
-    if (isForMap && d.accept("acquire")) {
-      d.address(d[0], Space::Generic);
-      d.require(d.immediate(d[1]) == sizeof(CroqTensorMap));
-    }
-    d.ignoreOrdering();
-  } else {
-    d.acceptAny({"sc", "gl", "mbarrier_init"});
-    d.ignoreOrdering();
+Action decodeProxyFence(Decoder &d) {
+  std::string_view proxy =
+      d.expectAny({"async", "alias", "tensormap::generic"});
+  d.acceptSpace();
+  if (d.takeSemantics("relaxed").acquires && proxy.starts_with("tensormap")) {
+    d.address(d[0], Space::Generic);
+    d.require(d.immediate(d[1]) == sizeof(CroqTensorMap));
   }
-  return [](Warp &, LaneMask) {
+  return [isAsync = proxy == "async"](Warp &warp, LaneMask lanes) {
+    if (isAsync)
+      warp.order(lanes, std::mem_fn(&Ordering::fenceProxy));
+  };
+}
+
+Action decodeFence(Decoder &d) {
+  if (d.accept("proxy"))
+    return decodeProxyFence(d);
+  d.acceptAny({"gl", "mbarrier_init"});
+  return [semantics = d.takeSemantics("acq_rel")](Warp &warp, LaneMask lanes) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
+    warp.order(lanes, [&](Ordering &ordering, unsigned thread) {
+      ordering.fence(thread, semantics);
+    });
   };
 }
 
