@@ -2,17 +2,16 @@
 
 #include "Block.h"
 
-#include "Grid.h"
+#include "Cluster.h"
 
 #include <algorithm>
 
 namespace croq::sim {
 
-/// Ends a loop that waits in a way that the spin probe cannot prove endless.
-constexpr uint64_t maxQuietInstructions = uint64_t(1) << 28;
-
-Block::Block(const Launch &launch, Grid &grid)
-    : launch(launch), grid(grid), memory(launch),
+Block::Block(Cluster &cluster, unsigned rank)
+    : launch(cluster.getLaunch()), cluster(cluster),
+      position(launch.getPosition(0, rank)),
+      memory(launch, cluster.getMemory(), rank),
       mbarriers(memory, launch.sanitizer), barriers(launch.sanitizer),
       copies(memory, mbarriers, launch) {
   for (unsigned thread = 0; thread < launch.getThreadCount(); ++thread) {
@@ -29,28 +28,21 @@ uint32_t Block::getInitialRegisters() const {
   return std::min<uint64_t>(share / 8 * 8, alignTo(bounds.maxRegisters, 8));
 }
 
-void Block::start(uint64_t number) {
-  cluster = number;
-  if (launch.sanitizer)
-    launch.sanitizer->startCluster(number, memory.getShared());
-  blockIndex = delinearize(number, launch.shape.grid);
+void Block::start() {
+  position = launch.getPosition(cluster.getNumber(), getRank());
+  isFinished = false;
   memory.reset();
   mbarriers.reset();
   barriers.reset(warps.size());
   copies.reset();
-  memory.noteChange();
   for (Warp &warp : warps) {
     warp.start();
     warp.registerAllowance = getInitialRegisters();
   }
-  if (launch.seed) {
-    std::seed_seq seeds = {*launch.seed, *launch.seed >> 32, number};
-    random.seed(seeds);
-  }
 }
 
 /// Long turns let one warp get far ahead, which exposes missing barriers.
-uint64_t Block::runRound() {
+uint64_t Block::runOrderedRound() {
   constexpr uint32_t budget = 1 << 14;
   uint64_t completed = 0;
   for (Warp &warp : warps)
@@ -58,7 +50,7 @@ uint64_t Block::runRound() {
   return completed;
 }
 
-uint64_t Block::runRandomRound() {
+uint64_t Block::runRandomRound(Random &random) {
   uint64_t completed = 0;
   for (size_t turn = 0; turn < warps.size(); ++turn) {
     Warp &warp = warps[random() % warps.size()];
@@ -68,63 +60,31 @@ uint64_t Block::runRandomRound() {
       warp.getWgmmaQueue().compute(UINT64_MAX);
   }
   // Only a round of all warps shows that none can run.
-  return completed != 0 ? completed : runRound();
+  return completed != 0 ? completed : runOrderedRound();
 }
 
-/// Returns whether spinning lanes may now find memory changed.
-bool Block::waitForChange(bool mayReadMemory) {
-  if (copies.completeAll())
-    return true;
-  if (!mayReadMemory)
-    return false;
-  bool hasChanged = announcedChanges != memory.getChangeCount();
-  announcedChanges = memory.getChangeCount();
-  if (!grid.waitForChange(gridVersion, hasChanged))
-    return false;
-  for (Warp &warp : warps)
-    warp.retrySpinning();
-  return true;
-}
-
-void Block::runToEnd(uint64_t number) {
-  uint64_t quietInstructions = 0;
-  while (std::ranges::any_of(warps, &Warp::getLiveLanes)) {
-    if (grid.hasFailedBefore(number))
-      return;
-    uint64_t changes = memory.getChangeCount();
-    uint64_t completed = launch.seed ? runRandomRound() : runRound();
-    if (completed == 0 &&
-        !waitForChange(std::ranges::any_of(warps, &Warp::isSpinning)))
-      fail("deadlock:" + describeWaits());
-    quietInstructions =
-        changes == memory.getChangeCount() ? quietInstructions + completed : 0;
-    if (quietInstructions <= maxQuietInstructions)
-      continue;
-    if (!waitForChange(true))
-      fail(concat("deadlock: ", maxQuietInstructions,
-                  " instructions have changed no memory:", describeWaits()));
-    // A short look shows whether the change has ended the loop.
-    quietInstructions -= std::min(quietInstructions, maxQuietInstructions / 64);
+uint64_t Block::runRound(Random *random) try {
+  if (isFinished)
+    return 0;
+  uint64_t completed = random ? runRandomRound(*random) : runOrderedRound();
+  if (std::ranges::none_of(warps, &Warp::getLiveLanes)) {
+    isFinished = true;
+    cluster.getMemory().exitedBlocks |= 1 << getRank();
+    copies.finishBlock();
   }
-  copies.finishBlock();
+  return completed;
+} catch (const Fault &error) {
+  report(error);
 }
 
-void Block::run(uint64_t number) {
-  start(number);
-  std::exception_ptr failure;
-  try {
-    try {
-      runToEnd(number);
-    } catch (const Fault &error) {
-      fail(error.message, error.instruction);
-    }
-  } catch (const runtime::DeviceError &) {
-    failure = std::current_exception();
-  }
-  if (launch.sanitizer)
-    launch.sanitizer->reportUndefinedRead();
-  if (failure)
-    std::rethrow_exception(failure);
+bool Block::completeCopies() try {
+  return !isFinished && copies.completeAll();
+} catch (const Fault &error) {
+  report(error);
+}
+
+bool Block::isSpinning() const {
+  return std::ranges::any_of(warps, &Warp::isSpinning);
 }
 
 /// One line for each run of threads that wait alike.
@@ -153,12 +113,11 @@ std::string Block::describeWaits() const {
   return text;
 }
 
-void Block::fail(const std::string &message,
-                 const Instruction *instruction) const {
-  std::string place = launch.describeBlock(cluster, 0);
-  if (instruction)
-    place += ", " + launch.kernel.describe(*instruction);
-  launch.fail(place + ": " + message);
+void Block::report(const Fault &error) const {
+  std::string place = launch.describeBlock(cluster.getNumber(), getRank());
+  if (error.instruction)
+    place += ", " + launch.kernel.describe(*error.instruction);
+  launch.fail(place + ": " + error.message);
 }
 
 } // namespace croq::sim

@@ -9,18 +9,25 @@
 
 namespace croq::sim {
 
-class Grid;
+class Cluster;
 
-/// Runs one block after another on a host thread.
 class Block {
 public:
-  Block(const Launch &launch, Grid &grid);
+  Block(Cluster &cluster, unsigned rank);
 
-  /// Throws DeviceError. Returns early if an earlier block has failed.
-  void run(uint64_t number);
+  void start();
+  /// Gives the warps a turn, in a random order if there is a generator, and
+  /// returns how many instructions they completed. Throws DeviceError.
+  uint64_t runRound(Random *random);
+  /// Returns whether any was in flight.
+  bool completeCopies();
+  bool hasExited() const { return isFinished; }
+  bool isSpinning() const;
+  std::string describeWaits() const;
 
   const Launch &getLaunch() const { return launch; }
-  uint64_t getCluster() const { return cluster; }
+  Cluster &getCluster() const { return cluster; }
+  unsigned getRank() const { return position.rank; }
   BlockMemory &getMemory() { return memory; }
   MBarriers &getMBarriers() { return mbarriers; }
   NamedBarriers &getBarriers() { return barriers; }
@@ -30,42 +37,31 @@ public:
   std::string &getOutput() { return output; }
 
   ThreadPosition getPosition(unsigned thread) const {
-    return {threadIndices[thread],
-            launch.shape.block,
-            blockIndex,
-            launch.shape.grid,
-            thread,
-            launch.shape.sharedBytes};
+    ThreadPosition result = position;
+    result.thread = threadIndices[thread];
+    result.index = thread;
+    return result;
   }
 
   /// The registers that each thread starts with, at most.
   uint32_t getInitialRegisters() const;
 
-  [[noreturn]] void fail(const std::string &message,
-                         const Instruction *instruction = nullptr) const;
-
 private:
-  void start(uint64_t number);
-  void runToEnd(uint64_t number);
-  uint64_t runRound();
-  uint64_t runRandomRound();
-  bool waitForChange(bool mayReadMemory);
-  std::string describeWaits() const;
+  uint64_t runOrderedRound();
+  uint64_t runRandomRound(Random &random);
+  [[noreturn]] void report(const Fault &error) const;
 
   const Launch &launch;
-  Grid &grid;
+  Cluster &cluster;
+  ThreadPosition position;
   BlockMemory memory;
   MBarriers mbarriers;
   NamedBarriers barriers;
   AsyncCopies copies;
   std::deque<Warp> warps;
   std::vector<syntax::Extents> threadIndices;
-  uint64_t cluster = 0;
-  syntax::Extents blockIndex{};
-  Random random;
   std::string output;
-  uint64_t gridVersion = 0;
-  uint64_t announcedChanges = 0;
+  bool isFinished = false;
 };
 
 } // namespace croq::sim

@@ -16,15 +16,21 @@ struct Access {
   uint32_t bytes;
   uint32_t alignment;
   unsigned thread;
+  bool reachesCluster = false;
+};
+
+/// What the blocks of a cluster share.
+struct ClusterMemory {
+  std::vector<uint8_t> shared; ///< Of each block in turn.
+  uint32_t exitedBlocks = 0;   ///< A bit for each rank.
+  uint64_t changeCount = 0;
 };
 
 class BlockMemory {
 public:
-  explicit BlockMemory(const Launch &launch);
+  BlockMemory(const Launch &launch, ClusterMemory &cluster, unsigned rank);
 
-  const uint8_t *getShared() const { return shared.data(); }
-
-  /// Poisons shared and local memory.
+  /// Poisons local memory.
   void reset();
 
   /// Checks an access and returns its bytes.
@@ -35,7 +41,7 @@ public:
     }
     if (request.address & (request.alignment - 1))
       reportMisaligned(request);
-    changeCount += request.kind == AccessKind::Write;
+    cluster.changeCount += request.kind == AccessKind::Write;
     if (request.space == Space::Global) {
       if (!recent || !recent->contains(request.address, request.bytes))
         findAllocation(request);
@@ -45,13 +51,17 @@ public:
     uint64_t offset = request.address - region.start;
     if (offset > region.size || request.bytes > region.size - offset ||
         (region.isReadOnly && request.kind != AccessKind::Read))
-      reportInvalid(request);
+      return accessMapped(request);
     return region.data + request.thread * region.threadStride + offset;
   }
 
+  /// The rank of the block that a shared address is in. It is a fault if that
+  /// is another block which has exited, or is out of the instruction's reach.
+  unsigned findRank(uint64_t address, bool reachesCluster) const;
+
   /// Grows whenever something that a waiting thread could see may have changed.
-  uint64_t getChangeCount() const { return changeCount; }
-  void noteChange() { ++changeCount; }
+  uint64_t getChangeCount() const { return cluster.changeCount; }
+  void noteChange() { ++cluster.changeCount; }
 
   static std::string describeShared(uint64_t address);
 
@@ -64,16 +74,19 @@ private:
     bool isReadOnly = false;
   };
 
+  uint8_t *accessMapped(Access request);
   void findAllocation(Access request);
   std::string describe(Access request) const;
   [[noreturn]] void reportMisaligned(Access request) const;
   [[noreturn]] void reportInvalid(Access request) const;
 
+  const Launch &launch;
+  ClusterMemory &cluster;
+  unsigned rank;
   const GlobalMemory &global;
   const Allocation *recent = nullptr;
-  std::vector<uint8_t> shared, local;
+  std::vector<uint8_t> local;
   std::array<Region, unsigned(Space::Global)> regions;
-  uint64_t changeCount = 0;
 };
 
 } // namespace croq::sim

@@ -5,6 +5,8 @@ add_library(CroqSimulator STATIC
   Atomic.cpp
   Block.cpp
   BlockMemory.cpp
+  Cluster.cpp
+  ClusterBarrier.cpp
   Decoder.cpp
   Floats.cpp
   Fragments.cpp
@@ -26,6 +28,7 @@ add_library(CroqSimulator STATIC
   Instructions/AsyncCopy.cpp
   Instructions/Barrier.cpp
   Instructions/Bits.cpp
+  Instructions/Cluster.cpp
   Instructions/Collective.cpp
   Instructions/Compare.cpp
   Instructions/Control.cpp

@@ -118,11 +118,14 @@ void Decoder::ignoreCacheHints() {
 }
 
 void Decoder::ignoreCachePolicy() {
-  if (!accept("L2::cache_hint"))
-    return;
+  if (accept("L2::cache_hint"))
+    source(takeLastOperand(), b64);
+}
+
+const Expression &Decoder::takeLastOperand() {
   if (operandCount == 0)
     reject("has too few operands");
-  source(statement.operands[--operandCount], b64);
+  return statement.operands[--operandCount];
 }
 
 const Expression &Decoder::operator[](size_t index) {
@@ -244,7 +247,10 @@ Address Decoder::address(const Expression &operand, Space space,
     }
   }
   bool isWide = space == Space::Generic || space == Space::Global;
-  return {space, source(base, isWide ? b64 : b32), offset};
+  bool reachesCluster =
+      space == Space::Generic ||
+      std::ranges::count(statement.modifiers, "shared::cluster") != 0;
+  return {space, source(base, isWide ? b64 : b32), offset, reachesCluster};
 }
 
 /// Integer and floating-point instructions share opcodes such as `add`.
@@ -254,9 +260,10 @@ Action decodeInstruction(Decoder &decoder) {
     addFloatInstructions(result.first);
     for (auto add :
          {addAsyncCopyInstructions, addBarrierInstructions, addBitInstructions,
-          addCompareInstructions, addControlInstructions,
-          addConvertInstructions, addIntegerInstructions, addMatrixInstructions,
-          addMemoryInstructions, addCollectiveInstructions})
+          addClusterInstructions, addCompareInstructions,
+          addControlInstructions, addConvertInstructions,
+          addIntegerInstructions, addMatrixInstructions, addMemoryInstructions,
+          addCollectiveInstructions})
       add(result.second);
     return result;
   }();

@@ -48,6 +48,8 @@ public:
 
   size_t getOperandCount() const { return operandCount; }
   const Expression &operator[](size_t index);
+  /// Removes an optional operand, so that the others keep their count.
+  const Expression &takeLastOperand();
   /// The elements of a vector of `count` operands. One may lack the braces.
   std::vector<Expression> unpack(const Expression &vector, size_t count) const;
   /// Splits `a|b`. Without a `|`, the second is the sink.
@@ -90,6 +92,8 @@ private:
 };
 
 Action decodeInstruction(Decoder &decoder);
+/// What follows `barrier.cluster`.
+Action decodeClusterBarrier(Decoder &decoder);
 
 /// By opcode, without modifiers.
 using InstructionTable =
@@ -98,6 +102,7 @@ using InstructionTable =
 void addAsyncCopyInstructions(InstructionTable &table);
 void addBarrierInstructions(InstructionTable &table);
 void addBitInstructions(InstructionTable &table);
+void addClusterInstructions(InstructionTable &table);
 void addCompareInstructions(InstructionTable &table);
 void addControlInstructions(InstructionTable &table);
 void addConvertInstructions(InstructionTable &table);

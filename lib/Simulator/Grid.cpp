@@ -2,7 +2,7 @@
 
 #include "Grid.h"
 
-#include "Block.h"
+#include "Cluster.h"
 
 #include <algorithm>
 #include <iostream>
@@ -19,8 +19,8 @@ static unsigned getUsableCores() {
 }
 
 Grid::Grid(const Launch &launch)
-    : launch(launch), blockCount(uint64_t(launch.shape.grid[0]) *
-                                 launch.shape.grid[1] * launch.shape.grid[2]) {}
+    : launch(launch),
+      clusterCount(getVolume(launch.shape.grid) / launch.getClusterSize()) {}
 
 void Grid::announceChange() {
   ++version;
@@ -44,22 +44,22 @@ bool Grid::waitForChange(uint64_t &seenVersion, bool hasChanged) {
 }
 
 void Grid::work() {
-  std::optional<Block> block;
+  std::optional<Cluster> cluster;
   std::unique_lock lock(mutex);
-  while (nextBlock < blockCount && !error) {
-    uint64_t number = nextBlock++;
+  while (nextCluster < clusterCount && !error) {
+    uint64_t number = nextCluster++;
     lock.unlock();
     std::exception_ptr failure;
     try {
-      if (!block)
-        block.emplace(launch, *this);
-      block->run(number);
+      if (!cluster)
+        cluster.emplace(launch, *this);
+      cluster->run(number);
     } catch (...) {
       failure = std::current_exception();
     }
     lock.lock();
-    if (block && !block->getOutput().empty())
-      outputs[number].swap(block->getOutput());
+    if (std::string text = cluster ? cluster->takeOutput() : ""; !text.empty())
+      outputs[number] = std::move(text);
     if (failure && number < firstFailure) {
       firstFailure = number;
       error = failure;
@@ -72,7 +72,7 @@ void Grid::work() {
 
 void Grid::run() {
   unsigned count =
-      launch.sanitizer ? 1 : std::min<uint64_t>(blockCount, getUsableCores());
+      launch.sanitizer ? 1 : std::min<uint64_t>(clusterCount, getUsableCores());
   workers = count;
   {
     std::vector<std::jthread> threads;

@@ -11,17 +11,19 @@
 
 namespace croq::sim {
 
-/// Blocks start in order, and the error of the first one that fails is the
+/// Clusters start in order, and the error of the first one that fails is the
 /// launch's, however many host threads there are. Printing is in order too.
 class Grid {
 public:
   explicit Grid(const Launch &launch);
   void run();
 
-  bool hasFailedBefore(uint64_t block) const { return firstFailure < block; }
+  bool hasFailedBefore(uint64_t cluster) const {
+    return firstFailure < cluster;
+  }
 
-  /// For a block that can only wait. Returns true once another block may have
-  /// changed memory since `seenVersion`, and false if all of them wait.
+  /// For a cluster that can only wait. Returns true once another cluster may
+  /// have changed memory since `seenVersion`, and false if all of them wait.
   bool waitForChange(uint64_t &seenVersion, bool hasChanged);
 
 private:
@@ -29,16 +31,16 @@ private:
   void announceChange();
 
   const Launch &launch;
-  uint64_t blockCount;
+  uint64_t clusterCount;
   std::atomic<uint64_t> firstFailure = UINT64_MAX;
 
   std::mutex mutex;
   std::condition_variable changed;
-  uint64_t nextBlock = 0;
+  uint64_t nextCluster = 0;
   uint64_t version = 1;
   unsigned workers = 0, waitingWorkers = 0;
   std::exception_ptr error;
-  std::map<uint64_t, std::string> outputs; ///< By block.
+  std::map<uint64_t, std::string> outputs; ///< By cluster.
 };
 
 } // namespace croq::sim

@@ -2,6 +2,8 @@
 
 #include "Kernel.h"
 
+#include "Launch.h"
+
 #include <cstring>
 
 namespace croq::sim {
@@ -72,14 +74,15 @@ makeSpecialRegisters() {
   auto addConstant = [&](const std::string &name, uint64_t value) {
     table[name] = [=](Position) { return value; };
   };
-  // Each block is a cluster of its own.
   const std::pair<std::string, syntax::Extents ThreadPosition::*> vectors[] = {
       {"%tid", &ThreadPosition::thread},
       {"%ntid", &ThreadPosition::blockSize},
       {"%ctaid", &ThreadPosition::block},
       {"%nctaid", &ThreadPosition::gridSize},
-      {"%clusterid", &ThreadPosition::block},
-      {"%nclusterid", &ThreadPosition::gridSize}};
+      {"%clusterid", &ThreadPosition::cluster},
+      {"%nclusterid", &ThreadPosition::clusterCounts},
+      {"%cluster_ctaid", &ThreadPosition::blockInCluster},
+      {"%cluster_nctaid", &ThreadPosition::clusterSize}};
   for (unsigned axis = 0; axis < 3; ++axis) {
     std::string suffix = {'.', char('x' + axis)};
     for (const auto &vector : vectors)
@@ -87,11 +90,11 @@ makeSpecialRegisters() {
                                       member = vector.second](Position p) {
         return (p.*member)[axis];
       };
-    addConstant("%cluster_ctaid" + suffix, 0);
-    addConstant("%cluster_nctaid" + suffix, 1);
   }
-  addConstant("%cluster_ctarank", 0);
-  addConstant("%cluster_nctarank", 1);
+  table["%cluster_ctarank"] = [](Position p) { return p.rank; };
+  table["%cluster_nctarank"] = [](Position p) {
+    return getVolume(p.clusterSize);
+  };
   addConstant("%smid", 0);
   addConstant("%nsmid", 1);
   addConstant("%nwarpid", 64);

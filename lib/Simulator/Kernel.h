@@ -32,6 +32,7 @@ struct Address {
   Space space;
   Operand base;
   uint64_t offset;
+  bool reachesCluster = false; ///< It may be in another block's shared memory.
 };
 
 /// Executes an instruction for the given lanes, of which there is at least one.
@@ -50,6 +51,8 @@ struct Instruction {
 
 struct ThreadPosition {
   syntax::Extents thread, blockSize, block, gridSize;
+  syntax::Extents cluster, clusterCounts, blockInCluster, clusterSize;
+  uint32_t rank;
   uint32_t index; ///< Of the thread in its block.
   uint32_t dynamicSharedBytes;
 };
@@ -79,6 +82,21 @@ struct Module {
 
 /// As on the hardware, the system keeps the first kilobyte of shared memory.
 constexpr uint32_t sharedStart = 1024;
+
+/// A `shared::cluster` address has its block's rank, plus 1, in its top byte.
+/// With 0 there, it is in the block that uses it.
+constexpr unsigned rankShift = 24;
+constexpr uint32_t dropRank(uint32_t address) {
+  return address & lowBits(rankShift);
+}
+constexpr uint32_t mapToRank(uint32_t address, unsigned rank) {
+  return dropRank(address) | (rank + 1) << rankShift;
+}
+constexpr std::optional<uint64_t> getMappedRank(uint64_t address) {
+  if (address >> rankShift == 0)
+    return std::nullopt;
+  return (address >> rankShift) - 1;
+}
 
 struct Kernel {
   std::string name;

@@ -304,9 +304,6 @@ std::unique_ptr<Kernel> buildKernel(const Module &module,
   auto found = module.syntax.functions.find(name);
   if (found == module.syntax.functions.end() || !found->second.isKernel)
     throw runtime::DeviceError(concat("the PTX has no kernel '", name, "'"));
-  if (found->second.bounds.needsCluster)
-    throw runtime::DeviceError(concat(
-        "kernel '", name, "' needs clusters, which the simulator lacks"));
   auto kernel = std::make_unique<Kernel>();
   kernel->name = name;
   kernel->module = &module;

@@ -16,23 +16,25 @@ static std::string format(Extents index) {
   return concat("(", index[0], ", ", index[1], ", ", index[2], ")");
 }
 
-Extents Launch::getClusterCounts() const {
-  Extents counts = shape.grid;
+ThreadPosition Launch::getPosition(uint64_t cluster, unsigned rank) const {
+  ThreadPosition p{};
+  p.blockSize = shape.block;
+  p.gridSize = shape.grid;
+  p.clusterSize = kernel.bounds.getCluster();
   for (unsigned axis = 0; axis < 3; ++axis)
-    counts[axis] /= kernel.bounds.cluster[axis];
-  return counts;
-}
-
-Extents Launch::getBlockIndex(uint64_t cluster, unsigned rank) const {
-  Extents outer = delinearize(cluster, getClusterCounts());
-  Extents index = delinearize(rank, kernel.bounds.cluster);
+    p.clusterCounts[axis] = p.gridSize[axis] / p.clusterSize[axis];
+  p.cluster = delinearize(cluster, p.clusterCounts);
+  p.blockInCluster = delinearize(rank, p.clusterSize);
   for (unsigned axis = 0; axis < 3; ++axis)
-    index[axis] += outer[axis] * kernel.bounds.cluster[axis];
-  return index;
+    p.block[axis] =
+        p.cluster[axis] * p.clusterSize[axis] + p.blockInCluster[axis];
+  p.rank = rank;
+  p.dynamicSharedBytes = shape.sharedBytes;
+  return p;
 }
 
 std::string Launch::describeBlock(uint64_t cluster, unsigned rank) const {
-  return "block " + format(getBlockIndex(cluster, rank));
+  return "block " + format(getPosition(cluster, rank).block);
 }
 
 std::string Launch::describe(uint64_t cluster, Actor actor) const {

@@ -35,10 +35,11 @@ struct Launch {
   }
 
   /// A block that is launched alone is a cluster of its own.
-  unsigned getClusterSize() const { return getVolume(kernel.bounds.cluster); }
-  /// The extents of the grid, in clusters.
-  syntax::Extents getClusterCounts() const;
-  syntax::Extents getBlockIndex(uint64_t cluster, unsigned rank) const;
+  unsigned getClusterSize() const {
+    return getVolume(kernel.bounds.getCluster());
+  }
+  /// Of a block's first thread.
+  ThreadPosition getPosition(uint64_t cluster, unsigned rank) const;
   /// How far apart the blocks of a cluster are, in threads and in bytes.
   unsigned getThreadStride() const {
     return alignTo(getThreadCount(), warpSize);

@@ -301,12 +301,14 @@ private:
     else if (accept(".maxnreg"))
       bounds.maxRegisters = parseInteger();
     else if (accept(".reqnctapercluster"))
-      bounds.needsCluster = parseExtents() != Extents{1, 1, 1};
+      bounds.requiredCluster = parseExtents();
+    else if (accept(".explicitcluster"))
+      bounds.needsCluster = true;
     else if (accept(".maxclusterrank"))
       parseInteger();
     else if (accept(".pragma"))
       skipPast(";");
-    else if (!accept(".noreturn") && !accept(".explicitcluster"))
+    else if (!accept(".noreturn"))
       expected("a function's body");
   }
 

@@ -6,6 +6,7 @@
 #include "Sanitizer/Sanitizer.h"
 #include "TensorMap.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace croq::sim {
@@ -24,6 +25,7 @@ std::string format(syntax::Extents extents) {
 void checkLaunch(const Kernel &kernel, const LaunchShape &shape) {
   constexpr syntax::Extents maxGrid = {INT32_MAX, 65535, 65535};
   constexpr syntax::Extents maxBlock = {1024, 1024, 64};
+  constexpr unsigned maxCluster = 8;
   auto refuse = [&](auto... parts) {
     throw DeviceError(
         concat("cannot launch kernel '", kernel.name, "': ", parts...));
@@ -47,6 +49,20 @@ void checkLaunch(const Kernel &kernel, const LaunchShape &shape) {
     refuse("a block of ", threads, " threads exceeds .maxntid ",
            format(*bounds.maxThreads));
   unsigned arch = kernel.module->syntax.arch;
+  if (bounds.needsCluster && !bounds.requiredCluster)
+    refuse(".explicitcluster needs .reqnctapercluster, since a launch gives no "
+           "cluster");
+  if (bounds.requiredCluster && arch < 90)
+    refuse("a cluster needs .target sm_90");
+  syntax::Extents cluster = bounds.getCluster();
+  if (std::ranges::max(cluster) > maxCluster || getVolume(cluster) < 1 ||
+      getVolume(cluster) > maxCluster)
+    refuse("a cluster of ", format(cluster), " is not from 1 to ", maxCluster,
+           " blocks");
+  for (unsigned axis = 0; axis < 3; ++axis)
+    if (shape.grid[axis] % cluster[axis] != 0)
+      refuse("a grid of ", format(shape.grid),
+             " is not a multiple of the cluster of ", format(cluster));
   uint64_t shared = kernel.dynamicSharedStart - sharedStart + shape.sharedBytes;
   if (shared > getSharedLimit(arch))
     refuse(shared, " bytes of shared memory exceed the ", getSharedLimit(arch),

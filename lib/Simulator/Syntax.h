@@ -80,8 +80,12 @@ struct LaunchBounds {
   std::optional<Extents> requiredThreads, maxThreads;
   uint32_t minBlocks = 1;
   uint32_t maxRegisters = 256;
-  bool needsCluster = false;
-  Extents cluster = {1, 1, 1};
+  std::optional<Extents> requiredCluster;
+  bool needsCluster = false; ///< `.explicitcluster`
+
+  Extents getCluster() const {
+    return requiredCluster.value_or(Extents{1, 1, 1});
+  }
 };
 
 struct Function {

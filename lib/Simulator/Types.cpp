@@ -11,7 +11,6 @@ static constexpr std::array<std::string_view, 6> spaceNames = {
     "generic", "shared", "local", "param", "const", "global"};
 
 std::optional<Space> parseSpace(std::string_view name) {
-  // A block that is launched alone is its own cluster.
   if (name == "shared::cta" || name == "shared::cluster")
     return Space::Shared;
   if (name == "param::entry" || name == "param::func")

@@ -2,7 +2,7 @@
 
 #include "Warp.h"
 
-#include "Block.h"
+#include "Cluster.h"
 
 #include <algorithm>
 #include <cstring>
@@ -14,8 +14,10 @@ constexpr uint32_t nowhere = UINT32_MAX;
 Warp::Warp(Block &block, unsigned index)
     : block(block), kernel(block.getLaunch().kernel), memory(block.getMemory()),
       sanitizer(block.getLaunch().sanitizer), index(index),
-      firstActor(index * warpSize), registers(kernel.registerCount),
-      predicates(kernel.predicateCount), wgmmaQueue(memory, registers, index) {}
+      firstActor(block.getRank() * block.getLaunch().getThreadStride() +
+                 index * warpSize),
+      registers(kernel.registerCount), predicates(kernel.predicateCount),
+      wgmmaQueue(memory, registers, index) {}
 
 void Warp::start() {
   unsigned count =
@@ -42,6 +44,13 @@ uint32_t Warp::resolveShared(const Address &address, unsigned lane) const {
   if (space != Space::Shared)
     fault("the address is in ", getName(space), " memory, not shared memory");
   return uint32_t(value);
+}
+
+Warp::Location Warp::locateShared(const Address &address, unsigned lane) const {
+  uint32_t value = resolveShared(address, lane);
+  return {block.getCluster().getBlock(
+              memory.findRank(value, address.reachesCluster)),
+          dropRank(value)};
 }
 
 //===----------------------------------------------------------------------===//
@@ -156,8 +165,8 @@ void Warp::report(const Fault &error) const {
     throw error;
   unsigned lane = currentLane < warpSize ? currentLane : firstLane(activeLanes);
   const Launch &launch = block.getLaunch();
-  launch.fail(launch.describe(block.getCluster(), getActor(lane)) + ": " +
-              error.message);
+  launch.fail(launch.describe(block.getCluster().getNumber(), getActor(lane)) +
+              ": " + error.message);
 }
 
 //===----------------------------------------------------------------------===//
@@ -179,6 +188,9 @@ void Warp::exit(LaneMask lanes) {
   hold(lanes);
   live &= ~lanes;
   block.getBarriers().noteExit(*this);
+  forEachLane(lanes, [&](unsigned lane) {
+    block.getCluster().getBarrier().noteExit(firstActor + lane);
+  });
 }
 
 void Warp::stall(LaneMask lanes, const char *reason) {

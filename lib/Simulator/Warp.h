@@ -80,11 +80,19 @@ public:
   /// For an operand that must be in shared memory, even if it is generic.
   uint32_t resolveShared(const Address &address, unsigned lane) const;
 
+  struct Location {
+    Block &block;
+    uint32_t address;
+  };
+  /// The block of the cluster that such an operand is in, and its address
+  /// there.
+  Location locateShared(const Address &address, unsigned lane) const;
+
   /// A naturally aligned access.
   uint8_t *access(AccessKind kind, const Address &address, unsigned lane,
                   uint32_t bytes) {
     return memory.access({kind, address.space, resolve(address, lane), bytes,
-                          bytes, getThread(lane)});
+                          bytes, getThread(lane), address.reachesCluster});
   }
 
   //===--------------------------------------------------------------------===//

@@ -57,6 +57,19 @@ def test_ordinary_code(inputs, expected, flags, seed):
     np.testing.assert_array_equal(out.numpy(), expected)
 
 
+@pytest.mark.parametrize("seed", [None, 1, 2])
+def test_cluster(seed):
+    ptx = clang("cluster.cpp", *TO_PTX, "-march=sm_90a", "-O2").decode()
+    assert ".multicast::cluster.L2::cache_hint" in ptx
+    # Only CUDA has an attribute for the cluster's size.
+    ptx = ptx.replace(")\n{", ") .reqnctapercluster 2, 2\n{")
+    context = croq.Context("sim", seed)
+    rows = np.arange(6 * 64, dtype=np.int32).reshape(2, 3, 64)
+    out = context.upload(np.zeros((2, 2, 3, 2, 64), np.int32))
+    croq.PtxKernel(ptx).launch(context, (6, 4), 64, context.upload(rows), out)
+    np.testing.assert_array_equal(out.numpy(), np.einsum("abi,yx->aybxi", rows, [[2, 3], [4, 1]]))
+
+
 def test_printing_is_in_order_and_ends_at_a_failure(simulator, capfd):
     ptx = clang("print.cpp", *TO_PTX, "-march=sm_80", "-O2")
     with pytest.raises(croq.Error, match="the assertion 'block < 2' at print.cpp:7 failed"):

@@ -35,7 +35,7 @@ def _private_cache(tmp_path_factory):
 
 
 @functools.cache
-def compile_kernel(function, types, constants, arch):
+def compile_kernel(function, types, constants, arch, cluster):
     signature = dict(zip(function.arg_names, types, strict=False))
     aligned = {(i,): [["tt.divisibility", 16]] for i, type in enumerate(types) if type[0] == "*"}
     if "K" in signature:
@@ -43,7 +43,9 @@ def compile_kernel(function, types, constants, arch):
     signature |= dict.fromkeys(dict(constants), "constexpr")
     source = GluonASTSource if function.is_gluon() else ASTSource
     return triton.compile(
-        source(function, signature, dict(constants), aligned), GPUTarget("cuda", arch, 32)
+        source(function, signature, dict(constants), aligned),
+        GPUTarget("cuda", arch, 32),
+        {"num_ctas": cluster},
     )
 
 
@@ -56,10 +58,10 @@ def describe(argument):
     return "*" + TYPE_NAMES[argument.dtype.name]
 
 
-def run(function, grid, *arguments, arch=90, seed=None, **constants):
+def run(function, grid, *arguments, arch=90, seed=None, cluster=1, **constants):
     """Updates the arrays in place and returns the PTX. `(array, box)` is a tensor descriptor."""
     types = tuple(map(describe, arguments))
-    compiled = compile_kernel(function, types, tuple(constants.items()), arch)
+    compiled = compile_kernel(function, types, tuple(constants.items()), arch, cluster)
     context = croq.Context("sim", seed)
     descriptors = iter(compiled.metadata.tensordesc_meta or [])
     values, copies = [], []
@@ -147,6 +149,16 @@ def test_tma_wgmma_gemm(tile, trans_a, trans_b, seed):
     assert "wgmma.mma_async" in ptx
     assert "cp.async.bulk.tensor" in ptx
     np.testing.assert_array_equal(c, product(a, b))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_gemm_on_clusters(seed):
+    a, b = small_integers((2, 200, 192), np.float16, 1)
+    c = np.zeros((200, 200), np.float16)
+    operands = (a, (128, 64)), (b, (128, 64)), (c, (128, 128)), 192
+    options = {"cluster": 2, "seed": seed, "TRANS_A": False, "TRANS_B": True}
+    assert "%cluster_ctarank" in run(kernels.tma_gemm, (4, 2), *operands, **options)
+    np.testing.assert_array_equal(c, product(a, b.T))
 
 
 @pytest.mark.parametrize("transposed", [False, True])

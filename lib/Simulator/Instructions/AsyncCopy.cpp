@@ -1,6 +1,6 @@
 //===- AsyncCopy.cpp - cp.async and its bulk and tensor forms -------------===//
 
-#include "../Block.h"
+#include "../Cluster.h"
 #include "../Decoder.h"
 #include "../TensorMap.h"
 
@@ -57,8 +57,9 @@ Action decodeArriveAfterCopies(Decoder &d) {
   d.expect("b64");
   bool isAnnounced = !d.accept("noinc");
   Address address = d.address(d[0], d.acceptSpace().value_or(Space::Generic));
+  address.reachesCluster = false;
   return forEachIssuer([=](Warp &warp, unsigned lane, AsyncCopies &copies) {
-    uint32_t barrier = warp.resolveShared(address, lane);
+    uint32_t barrier = warp.locateShared(address, lane).address;
     if (isAnnounced)
       warp.getBlock().getMBarriers().arrive(barrier, -1);
     copies.arriveAfterCopies(warp.getThread(lane), barrier,
@@ -109,8 +110,6 @@ bool canReduce(Atomic atomic, bool isTensor) {
 /// The direction of a bulk copy, and how it completes.
 struct BulkForm {
   BulkForm(Decoder &d, bool reduces) {
-    if (d.accept("multicast::cluster"))
-      d.reject("needs clusters, which the simulator lacks");
     std::optional<Space> to = d.acceptSpace(), from = d.acceptSpace();
     isStore = to == Space::Global;
     d.require(isStore
@@ -118,31 +117,54 @@ struct BulkForm {
                   : to == Space::Shared && from == Space::Global && !reduces);
     d.expect(isStore ? "bulk_group" : "mbarrier::complete_tx::bytes");
     d.ignoreCachePolicy();
+    if (!isStore && d.accept("multicast::cluster"))
+      targets = d.source(d.takeLastOperand(), b16);
     if (reduces)
       reduction = Atomic::parseOp(
           d.expectAny({"add", "min", "max", "and", "or", "xor", "inc", "dec"}));
     shared = d.address(d[isStore], Space::Shared);
   }
 
-  void start(Warp &warp, unsigned lane, std::vector<Piece> pieces,
-             Type type) const {
-    AsyncCopies &copies = warp.getBlock().getCopies();
-    if (!isStore)
-      return copies.startLoad(std::move(pieces),
-                              warp.resolveShared(barrier, lane),
-                              warp.getActor(lane));
+  /// `getPieces(memory, sharedAddress)` describes the copy for one block.
+  template <typename Fn>
+  void start(Warp &warp, unsigned lane, Type type, Fn getPieces) const {
+    auto [block, address] = warp.locateShared(shared, lane);
+    if (isStore)
+      return startStore(warp, lane, getPieces(block.getMemory(), address),
+                        type);
+    auto [barrierBlock, barrierAddress] = warp.locateShared(barrier, lane);
+    if (!targets && &barrierBlock != &block)
+      fault("the mbarrier and the destination are in different blocks");
+    uint32_t ranks =
+        targets ? uint16_t(warp.read(*targets)[lane]) : 1 << block.getRank();
+    if (ranks >> block.getLaunch().getClusterSize() != 0)
+      fault("the mask ", ranks, " names a block outside the cluster of ",
+            block.getLaunch().getClusterSize());
+    forEachLane(ranks, [&](unsigned rank) {
+      Block &target = block.getCluster().getBlock(rank);
+      if (target.hasExited())
+        fault("it reaches the shared memory of the block of rank ", rank,
+              ", which has exited");
+      target.getCopies().startLoad(getPieces(target.getMemory(), address),
+                                   barrierAddress, warp.getActor(lane));
+    });
+  }
+
+  void startStore(Warp &warp, unsigned lane, std::vector<Piece> pieces,
+                  Type type) const {
     if (Sanitizer *sanitizer = warp.getSanitizer())
       sanitizer->startBulkStore(warp.getActor(lane), pieces,
                                 reduction.has_value());
     std::optional<Atomic> atomic;
     if (reduction)
       atomic = Atomic{*reduction, type, type.kind == Kind::F32};
-    copies.startStore(warp.getThread(lane), std::move(pieces), atomic,
-                      warp.getInstruction());
+    warp.getBlock().getCopies().startStore(
+        warp.getThread(lane), std::move(pieces), atomic, warp.getInstruction());
   }
 
   bool isStore;
   std::optional<Atomic::Op> reduction;
+  std::optional<Operand> targets; ///< The ranks of a multicast, as a mask.
   Address shared{}, barrier{};
 };
 
@@ -161,18 +183,19 @@ Action decodeBulkCopy(Decoder &d, bool reduces) {
     auto bytes = uint32_t(warp.read(size)[lane]);
     if (bytes % 16 != 0)
       fault("the size must be a multiple of 16 bytes, not ", bytes);
-    auto access = [&](AccessKind kind, const Address &address) {
-      return warp.getMemory().access({kind, address.space,
-                                      warp.resolve(address, lane), bytes, 16,
-                                      warp.getThread(lane)});
-    };
-    std::vector<Piece> pieces;
-    if (bytes != 0)
-      pieces.push_back(
-          {access(AccessKind::Write, form.isStore ? global : form.shared),
-           access(AccessKind::Read, form.isStore ? form.shared : global), bytes,
-           bytes});
-    form.start(warp, lane, std::move(pieces), type);
+    form.start(warp, lane, type, [&](BlockMemory &memory, uint32_t shared) {
+      auto access = [&](AccessKind kind, bool isGlobal) {
+        return memory.access({kind, isGlobal ? Space::Global : Space::Shared,
+                              isGlobal ? warp.resolve(global, lane) : shared,
+                              bytes, 16, warp.getThread(lane)});
+      };
+      std::vector<Piece> pieces;
+      if (bytes != 0)
+        pieces.push_back({access(AccessKind::Write, form.isStore),
+                          access(AccessKind::Read, !form.isStore), bytes,
+                          bytes});
+      return pieces;
+    });
   });
 }
 
@@ -205,11 +228,11 @@ Action decodeTensorCopy(Decoder &d, bool reduces) {
     TensorMap::Coordinates origin{};
     for (unsigned dim = 0; dim < map.getRank(); ++dim)
       origin[dim] = int32_t(warp.read(tensor.coordinates[dim])[lane]);
-    form.start(warp, lane,
-               map.getPieces(warp.getMemory(), origin,
-                             warp.resolveShared(form.shared, lane),
-                             form.isStore, thread),
-               map.getElementType());
+    form.start(warp, lane, map.getElementType(),
+               [&](BlockMemory &memory, uint32_t shared) {
+                 return map.getPieces(memory, origin, shared, form.isStore,
+                                      thread);
+               });
   });
 }
 

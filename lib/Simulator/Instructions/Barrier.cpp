@@ -37,7 +37,7 @@ Action decodeBarrier(Decoder &d) {
   if (d.accept("warp"))
     return decodeWarpBarrier(d);
   if (d.accept("cluster"))
-    d.reject("needs clusters, which the simulator lacks");
+    return decodeClusterBarrier(d);
   d.accept("cta");
   bool isAligned = d.accept("aligned") || d.getName() == "bar";
   Arrival form = takeArrival(d);
@@ -71,8 +71,8 @@ template <typename Fn>
 Action forEachMBarrier(Address address, Fn fn) {
   return [=](Warp &warp, LaneMask lanes) {
     warp.forEachThread(lanes, [&](unsigned lane) {
-      fn(warp, lane, warp.getBlock().getMBarriers(),
-         warp.resolveShared(address, lane));
+      auto [block, barrier] = warp.locateShared(address, lane);
+      fn(warp, lane, block.getMBarriers(), barrier);
     });
   };
 }
@@ -86,6 +86,8 @@ Action decodeArrive(Decoder &d, Space space, bool drops) {
     d.requireArch(90);
   Operand token = d.destination(d[0], b64);
   Address address = d.address(d[1], space);
+  // Another block's mbarrier gives no token.
+  address.reachesCluster &= d[0].name == "_";
   Operand amount = expectsBytes || d.getOperandCount() > 2 ? d.source(d[2], b32)
                                                            : d.constant(1);
   return forEachMBarrier(address, [=](Warp &warp, unsigned lane,
@@ -115,6 +117,7 @@ Action decodeTest(Decoder &d, Space space, bool isTry) {
   bool byParity = d.accept("parity");
   Predicate result = d.predicateDestination(d[0]);
   Address address = d.address(d[1], space);
+  address.reachesCluster = false;
   Operand phase = d.source(d[2], byParity ? b32 : b64);
   if (isTry && d.getOperandCount() > 3)
     d.source(d[3], b32);
@@ -156,6 +159,7 @@ Action decodeMBarrier(Decoder &d) {
     d.takeSemantics("relaxed");
   }
   Address address = d.address(d[0], space);
+  address.reachesCluster &= op.ends_with("tx");
   Operand amount = op == "inval" ? d.constant(0) : d.source(d[1], b32);
   return forEachMBarrier(address, [=](Warp &warp, unsigned lane,
                                       MBarriers &barriers, uint32_t barrier) {

@@ -65,10 +65,6 @@ Action decodeSetMaxRegisters(Decoder &d) {
   };
 }
 
-Action rejectCluster(Decoder &d) {
-  d.reject("needs clusters, which the simulator lacks");
-}
-
 } // namespace
 
 void addControlInstructions(InstructionTable &table) {
@@ -78,9 +74,7 @@ void addControlInstructions(InstructionTable &table) {
                 {"brkpt", decodeTrap},
                 {"nanosleep", decodeSleep},
                 {"griddepcontrol", decodeGridDependency},
-                {"setmaxnreg", decodeSetMaxRegisters},
-                {"mapa", rejectCluster},
-                {"getctarank", rejectCluster}});
+                {"setmaxnreg", decodeSetMaxRegisters}});
 }
 
 } // namespace croq::sim

@@ -1,5 +1,6 @@
 //===- Convert.cpp - Conversion of values and addresses -------------------===//
 
+#include "../Block.h"
 #include "Lanewise.h"
 
 #include <algorithm>
@@ -140,14 +141,19 @@ Action decodeConvertAddress(Decoder &d) {
 }
 
 Action decodeIsSpace(Decoder &d) {
-  std::optional<Space> space = d.acceptSpace();
+  bool reachesCluster = d.accept("shared::cluster");
+  std::optional<Space> space = reachesCluster ? Space::Shared : d.acceptSpace();
   d.require(space.has_value());
   Predicate result = d.predicateDestination(d[0]);
   Operand address = d.source(d[1], b64);
   return [=](Warp &warp, LaneMask lanes) {
     LaneMask holds = 0;
     forEachLane(lanes, [&](unsigned lane) {
-      holds |= LaneMask(getSpaceOf(warp.read(address)[lane]) == space) << lane;
+      uint64_t value = warp.read(address)[lane];
+      unsigned rank = warp.getBlock().getRank();
+      bool isOutOfReach = space == Space::Shared && !reachesCluster &&
+                          getMappedRank(uint32_t(value)).value_or(rank) != rank;
+      holds |= LaneMask(getSpaceOf(value) == space && !isOutOfReach) << lane;
     });
     warp.write(result, lanes, holds);
   };

@@ -192,12 +192,18 @@ Action decodePrefetch(Decoder &d) {
 }
 
 Action decodeCreatePolicy(Decoder &d) {
-  d.expect("fractional");
+  bool isRange = d.expectAny({"fractional", "range"}) == "range";
   d.expect("b64");
   for (unsigned priority = 0; priority < 2; ++priority)
     d.acceptIf([](std::string_view name) { return name.starts_with("L2::"); });
-  if (d.getOperandCount() > 1)
+  if (isRange) {
+    d.accept("global");
+    d.address(d[1], Space::Global);
+    d.source(d[2], b32);
+    d.source(d[3], b32);
+  } else if (d.getOperandCount() > 1) {
     d.source(d[1], b32);
+  }
   return mapLanes(d.destination(d[0], b64), std::identity(), d.constant(0));
 }
 
