@@ -50,7 +50,7 @@ void History::erase(RecordList &list, ByteMask bytes) {
 }
 
 /// Keeps the newest of a thread's like accesses, and of those of all earlier
-/// clusters: what follows that one follows the rest, or races with it.
+/// clusters. What races with the others races with it, unless it was released.
 void History::compact(RecordList &list, uint32_t cluster) {
   sorted.clear();
   for (uint32_t index = list.head; index != 0; index = records[index].next) {
