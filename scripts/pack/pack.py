@@ -23,6 +23,12 @@ SOURCES = [
     "python/croq",
     "test/Execution",
     "test/Runtime",
+    # These check the simulator's reading of the ISA, and need no compiler.
+    "test/Simulator/ptx_snippets.py",
+    *(
+        f"test/Simulator/test_{topic}.py"
+        for topic in ("arithmetic", "async", "cluster", "memory", "threads")
+    ),
     "test/conftest.py",
 ]
 # pytest and what it needs: all pure Python.

@@ -1,6 +1,7 @@
 """Running a few lines of PTX."""
 
 import numpy as np
+import pytest
 
 import croq
 
@@ -42,6 +43,8 @@ def make_ptx(body, arguments=(), arch="sm_90a", module="", attributes=""):
 
 def run(context, body, *arguments, grid=1, threads=1, shared=1024, **options):
     """Updates the NumPy arrays among `arguments` in place."""
+    if not context.is_simulator and options.get("arch", "sm_90a") not in ("sm_80", context.arch):
+        pytest.skip("needs another GPU")
     values = [context.upload(a) if isinstance(a, np.ndarray) else a for a in arguments]
     kernel = croq.PtxKernel(make_ptx(body, arguments, **options))
     kernel.launch(context, grid, threads, *values, shared_bytes=shared)
