@@ -204,6 +204,18 @@ CroqStatus croqSynchronize(CroqContext *context) {
                     [](Connection &c) { c.launcher.synchronize(); });
 }
 
+CroqStatus croqStartProfile(CroqContext *context) {
+  return withDevice(context, nullptr,
+                    [](Connection &c) { c.queue.device->startProfile(); });
+}
+
+CroqStatus croqGetProfile(CroqContext *context, const char **table) {
+  return withDevice(context, nullptr, [&](Connection &c) {
+    context->profile = c.queue.device->getProfile();
+    *table = context->profile.c_str();
+  });
+}
+
 CroqStatus croqAllocate(CroqContext *context, uint64_t bytes, void **device) {
   return withDevice(context, nullptr,
                     [&](Connection &c) { *device = c.queue.allocate(bytes); });

@@ -2,6 +2,8 @@
 
 #include "BlockMemory.h"
 
+#include "Profile.h"
+
 #include <algorithm>
 
 namespace croq::sim {
@@ -26,6 +28,12 @@ BlockMemory::BlockMemory(const Launch &launch, ClusterMemory &cluster,
 }
 
 void BlockMemory::reset() { std::ranges::fill(local, poisonByte); }
+
+void BlockMemory::addToProfile(Access request) const {
+  // A mapped address comes again without its rank.
+  if (request.space != Space::Shared || !getMappedRank(request.address))
+    launch.profile->observe(request);
+}
 
 unsigned BlockMemory::findRank(uint64_t address, bool reachesCluster) const {
   uint64_t owner = getMappedRank(address).value_or(rank);

@@ -41,6 +41,8 @@ public:
     }
     if (request.address & (request.alignment - 1))
       reportMisaligned(request);
+    if (launch.profile)
+      addToProfile(request);
     cluster.changeCount += request.kind == AccessKind::Write;
     if (request.space == Space::Global) {
       if (!recent || !recent->contains(request.address, request.bytes))
@@ -74,6 +76,7 @@ private:
     bool isReadOnly = false;
   };
 
+  void addToProfile(Access request) const;
   uint8_t *accessMapped(Access request);
   void findAllocation(Access request);
   std::string describe(Access request) const;

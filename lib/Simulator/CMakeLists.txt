@@ -19,6 +19,7 @@ add_library(CroqSimulator STATIC
   MBarriers.cpp
   NamedBarriers.cpp
   Parser.cpp
+  Profile.cpp
   Simulator.cpp
   SystemCalls.cpp
   TensorMap.cpp

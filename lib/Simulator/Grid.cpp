@@ -71,8 +71,9 @@ void Grid::work() {
 }
 
 void Grid::run() {
-  unsigned count =
-      launch.sanitizer ? 1 : std::min<uint64_t>(clusterCount, getUsableCores());
+  unsigned count = launch.sanitizer || launch.profile
+                       ? 1
+                       : std::min<uint64_t>(clusterCount, getUsableCores());
   workers = count;
   {
     std::vector<std::jthread> threads;

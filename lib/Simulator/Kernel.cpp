@@ -56,13 +56,20 @@ Module::Module(std::string ptx, GlobalMemory &memory)
   }
 }
 
+const std::string *
+Kernel::findSourceFile(const syntax::Statement &statement) const {
+  auto file = module->syntax.files.find(statement.source.file);
+  return statement.source.line != 0 && file != module->syntax.files.end()
+             ? &file->second
+             : nullptr;
+}
+
 std::string Kernel::describe(const Instruction &instruction) const {
   const syntax::Statement &statement = *instruction.statement;
   std::string text =
       concat("'", statement.getOpcode(), "' at PTX line ", statement.line);
-  auto file = module->syntax.files.find(statement.source.file);
-  if (statement.source.line != 0 && file != module->syntax.files.end())
-    text += concat(" (", file->second, ":", statement.source.line, ":",
+  if (const std::string *file = findSourceFile(statement))
+    text += concat(" (", *file, ":", statement.source.line, ":",
                    statement.source.column, ")");
   return text;
 }

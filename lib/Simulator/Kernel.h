@@ -116,6 +116,8 @@ struct Kernel {
   uint64_t localBytes = 0;
   uint64_t dynamicSharedStart = sharedStart;
 
+  /// Null if no `.loc` covers the statement.
+  const std::string *findSourceFile(const syntax::Statement &statement) const;
   /// Such as "'bar.sync' at PTX line 40 (gemm.co:12:3)".
   std::string describe(const Instruction &instruction) const;
 };

@@ -7,6 +7,7 @@
 
 namespace croq::sim {
 
+class Profile;
 class Sanitizer;
 
 /// A thread, numbered within its cluster, at an instruction.
@@ -28,6 +29,7 @@ struct Launch {
   const GlobalMemory &memory;
   std::optional<uint64_t> seed;
   Sanitizer *sanitizer = nullptr;
+  Profile *profile = nullptr;
 
   unsigned getThreadCount() const { return getVolume(shape.block); }
   uint64_t getSharedBytes() const {

@@ -3,6 +3,7 @@
 #include "croq/Simulator/Simulator.h"
 
 #include "Grid.h"
+#include "Profile.h"
 #include "Sanitizer/Sanitizer.h"
 #include "TensorMap.h"
 
@@ -124,10 +125,19 @@ public:
     if (options.sanitize != Sanitize::Off)
       launch.sanitizer =
           &sanitizer.emplace(launch, options.sanitize == Sanitize::On);
+    if (profile) {
+      profile->startLaunch(kernel);
+      launch.profile = &*profile;
+    }
     Grid(launch).run();
   }
 
   void synchronize(Stream) override {}
+
+  void startProfile() override { profile.emplace(); }
+  std::string getProfile() const override {
+    return profile ? profile->format() : "";
+  }
 
 private:
   uint8_t *getBytes(DeviceAddress address, uint64_t bytes) const {
@@ -139,6 +149,7 @@ private:
   }
 
   Options options;
+  std::optional<Profile> profile;
   GlobalMemory memory;
   std::map<uint64_t, Module> modules; ///< By the id of their image.
   std::vector<std::unique_ptr<Kernel>> kernels;

@@ -3,6 +3,7 @@
 #include "Warp.h"
 
 #include "Cluster.h"
+#include "Profile.h"
 
 #include <algorithm>
 #include <cstring>
@@ -96,10 +97,19 @@ bool Warp::branch(LaneMask lanes, LaneMask taken, uint32_t target) {
   return false;
 }
 
+void Warp::runProfiled(const Instruction &instruction, Profile &profile) {
+  profile.discardAccesses();
+  instruction.action(*this, activeLanes);
+  // Stalled lanes come again.
+  if ((held & resting) != activeLanes)
+    profile.finish(instruction);
+}
+
 /// Runs `lanes` until they part, wait, meet other lanes or reach the deadline.
 void Warp::run(LaneMask lanes, uint32_t nextOccupied, uint64_t deadline) {
   const Instruction *code = kernel.code.data();
   bool isAlone = lanes == (live & ~asleep & ~spinning);
+  Profile *profile = block.getLaunch().profile;
   resting &= ~lanes;
   held = 0;
   isInterrupted = false;
@@ -107,6 +117,8 @@ void Warp::run(LaneMask lanes, uint32_t nextOccupied, uint64_t deadline) {
     const Instruction &instruction = code[position];
     activeLanes = lanes & read(instruction.guard);
     ++clock;
+    if (profile && (activeLanes == 0 || !instruction.action))
+      profile->count(instruction);
     if (activeLanes == 0) {
       ++position;
     } else if (!instruction.action) {
@@ -117,7 +129,10 @@ void Warp::run(LaneMask lanes, uint32_t nextOccupied, uint64_t deadline) {
     } else {
       if (wgmmaQueue.hasPendingRegisters())
         wgmmaQueue.observe(instruction, activeLanes == live);
-      instruction.action(*this, activeLanes);
+      if (profile)
+        runProfiled(instruction, *profile);
+      else
+        instruction.action(*this, activeLanes);
       if (isInterrupted) {
         // A stall of all lanes is no progress.
         clock -= (held & resting) == lanes;

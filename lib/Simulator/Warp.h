@@ -152,6 +152,7 @@ private:
 
   LaneMask selectLanes(LaneMask ready, uint32_t &nextOccupied);
   void run(LaneMask lanes, uint32_t nextOccupied, uint64_t deadline);
+  void runProfiled(const Instruction &instruction, Profile &profile);
   bool branch(LaneMask lanes, LaneMask taken, uint32_t target);
   void moveLanes(LaneMask lanes, uint32_t target);
   void hold(LaneMask lanes);

@@ -194,7 +194,7 @@ static LogicalResult runFunction(Compilation &compilation, Runner &runner,
   if (failed(entry))
     return failure();
 
-  if (run.device == "auto" && runner.isSimulator())
+  if (run.device == "auto" && !run.profile && runner.isSimulator())
     llvm::WithColor::note(llvm::errs(), "croq")
         << "no GPU was found; running on the simulator\n";
   if (failed(call(runner, *entry, function, *values)))
@@ -202,6 +202,8 @@ static LogicalResult runFunction(Compilation &compilation, Runner &runner,
 
   if (function.result && function.result->storage == Parameter::Storage::Scalar)
     llvm::outs() << values->back().printScalar() << '\n';
+  if (run.profile && failed(report(runner.printProfile(llvm::outs()))))
+    return failure();
   for (auto [name, path] : *saves) {
     const Array &array = (*values)[llvm::find(names, name) - names.begin()];
     if (failed(
@@ -213,9 +215,12 @@ static LogicalResult runFunction(Compilation &compilation, Runner &runner,
 
 LogicalResult croq::runCommand(StringRef input, CompileOptions options,
                                const RunOptions &run) {
-  llvm::Expected<Runner> runner = Runner::open(run.device);
+  llvm::Expected<Runner> runner =
+      Runner::open(run.profile && run.device == "auto" ? "sim" : run.device);
   if (!runner)
     return report(runner.takeError());
+  if (run.profile && failed(report(runner->startProfile())))
+    return failure();
   options.defaultArch = [&] { return runner->getArch().str(); };
   std::unique_ptr<Compilation> compilation = compileFile(input, options);
   if (!compilation)

@@ -74,6 +74,10 @@ struct Flags {
       "save", cl::value_desc("NAME=FILE.npy"),
       cl::desc("Save a parameter, or 'return', after the call"),
       cl::cat(category), cl::sub(run)};
+  cl::opt<bool> profile{
+      "profile",
+      cl::desc("Run on the simulator, and print what each line costs"),
+      cl::cat(category), cl::sub(run)};
   cl::opt<uint64_t> seed{"seed", cl::value_desc("N"),
                          cl::desc("The seed of random arguments"),
                          cl::cat(category), cl::sub(run)};
@@ -110,7 +114,8 @@ static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
                       {flags.device,
                        flags.entry,
                        {flags.arguments, flags.dimensions, flags.seed},
-                       flags.saves});
+                       flags.saves,
+                       flags.profile});
   if (flags.output.empty())
     return reportError("no output file; give -o OUT");
   return buildCommand(flags.input, options,

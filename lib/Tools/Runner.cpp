@@ -25,6 +25,13 @@ Error Runner::check(CroqStatus status) const {
                                   inconvertibleErrorCode());
 }
 
+Error Runner::printProfile(raw_ostream &os) {
+  const char *table = "";
+  CroqStatus status = croqGetProfile(context.get(), &table);
+  os << table;
+  return check(status);
+}
+
 Runner::Allocation Runner::ownDeviceMemory(void *data) {
   return {data, [this](void *data) { croqFree(context.get(), data); }};
 }

@@ -113,9 +113,11 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "croqGetArch": (_TEXT, _P),
     "croqGetDeviceName": (_TEXT, _P),
     "croqGetError": (_TEXT, _P),
+    "croqGetProfile": (_STATUS, _P, _P),
     "croqIsSimulator": (c_int32, _P),
     "croqLaunch": (_STATUS, _P, _TEXT, _P, _P, c_int64, c_int64, _P),
     "croqSetStream": (None, _P, _P),
+    "croqStartProfile": (_STATUS, _P),
     "croqSynchronize": (_STATUS, _P),
 }
 

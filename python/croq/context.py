@@ -52,6 +52,16 @@ class Context:
     def synchronize(self) -> None:
         self.check(runtime().croqSynchronize(self.handle))
 
+    def start_profile(self) -> None:
+        """Has the simulator count, from zero, what each source line of later launches does."""
+        self.check(runtime().croqStartProfile(self.handle))
+
+    def profile(self) -> str:
+        """The counts so far, as a table."""
+        table = ctypes.c_char_p()
+        self.check(runtime().croqGetProfile(self.handle, ctypes.byref(table)))
+        return (table.value or b"").decode(errors="replace")
+
     def allocate(self, size: int) -> Memory:
         address = ctypes.c_void_p()
         self.check(runtime().croqAllocate(self.handle, size, ctypes.byref(address)))

@@ -193,6 +193,12 @@ void croqSetStream(CroqContext *context, void *stream);
 /// Waits for the stream, and fails if a kernel or a device check did.
 CroqStatus croqSynchronize(CroqContext *context);
 
+/// Counts, from zero, what each source line of later launches does. Fails on a
+/// GPU.
+CroqStatus croqStartProfile(CroqContext *context);
+/// The counts so far as a table, valid until the next call on the context.
+CroqStatus croqGetProfile(CroqContext *context, const char **table);
+
 /// Both act in stream order. Zero bytes are at the null address.
 CroqStatus croqAllocate(CroqContext *context, uint64_t bytes, void **device);
 void croqFree(CroqContext *context, void *device);

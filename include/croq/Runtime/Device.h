@@ -79,6 +79,12 @@ public:
   virtual void launch(KernelHandle kernel, const LaunchShape &shape,
                       void **parameters, Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
+
+  /// As croqStartProfile and croqGetProfile.
+  virtual void startProfile() {
+    throw DeviceError("only the simulator can profile");
+  }
+  virtual std::string getProfile() const { return {}; }
 };
 
 } // namespace croq::runtime

@@ -23,6 +23,7 @@ struct RunOptions {
   ArgumentOptions arguments;
   /// NAME=FILE.npy, where NAME is a parameter or `return`.
   std::vector<std::string> saves;
+  bool profile = false;
 };
 
 /// Each command prints its errors. `input` is a path, or "-" for MLIR on

@@ -24,6 +24,9 @@ public:
   bool isSimulator() const { return croqIsSimulator(context.get()); }
   llvm::StringRef getArch() const { return croqGetArch(context.get()); }
 
+  llvm::Error startProfile() { return check(croqStartProfile(context.get())); }
+  llvm::Error printProfile(llvm::raw_ostream &os);
+
   /// Calls `entry` and waits for it. `arguments` then hold what it wrote.
   llvm::Expected<std::optional<Array>> call(CroqEntry entry,
                                             const Signature &function,
