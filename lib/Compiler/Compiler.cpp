@@ -52,6 +52,7 @@ std::unique_ptr<Compilation>
 Compilation::create(std::unique_ptr<llvm::MemoryBuffer> source,
                     const CompileOptions &options, raw_ostream &diagnostics) {
   std::unique_ptr<Compilation> self(new Compilation(diagnostics));
+  self->lineInfo = options.lineInfo;
   self->timingManager.setEnabled(options.timing);
   self->timing = self->timingManager.getRootScope();
   self->sourceMgr.AddNewSourceBuffer(std::move(source), SMLoc());
@@ -129,7 +130,8 @@ LogicalResult Compilation::compile(Variant &variant, bool needsCubin) {
     if (failed(lower(variant)))
       return failure();
     TimingScope scope = timing.nest("PTX");
-    FailureOr<std::string> ptx = translateToPtx(variant.module, *arch);
+    FailureOr<std::string> ptx =
+        translateToPtx(variant.module, {*arch, lineInfo});
     if (failed(ptx))
       return failure();
     code.ptx = std::move(*ptx);
@@ -137,7 +139,7 @@ LogicalResult Compilation::compile(Variant &variant, bool needsCubin) {
   if (needsCubin && code.cubin.empty()) {
     TimingScope scope = timing.nest("ptxas");
     FailureOr<std::string> cubin =
-        assemblePtx(variant.module.getLoc(), code.ptx, *arch);
+        assemblePtx(variant.module.getLoc(), code.ptx, {*arch, lineInfo});
     if (failed(cubin))
       return failure();
     code.cubin = std::move(*cubin);

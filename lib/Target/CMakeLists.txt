@@ -17,6 +17,7 @@ croq_add_library(CroqTarget
   CroqSignature
   MLIRBuiltinToLLVMIRTranslation
   MLIRGPUToLLVMIRTranslation
+  MLIRLLVMIRTransforms
   MLIRLLVMToLLVMIRTranslation
   MLIRNVVMToLLVMIRTranslation
   MLIRTargetLLVMIRExport

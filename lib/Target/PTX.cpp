@@ -4,6 +4,9 @@
 #include "CodeGen.h"
 #include "croq/Target/Toolchain.h"
 
+#include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/PassManager.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
@@ -102,13 +105,45 @@ static void setAttributes(llvm::Function &function) {
         call->setConvergent();
 }
 
+/// ptxas cannot read a `.file` that holds a double quote, escaped or not.
+static void replaceQuotesInFileNames(Operation *root) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](FileLineColLoc loc) -> Attribute {
+    std::string name = loc.getFilename().str();
+    llvm::replace(name, '"', '\'');
+    return FileLineColLoc::get(loc.getContext(), name, loc.getLine(),
+                               loc.getColumn());
+  });
+  replacer.recursivelyReplaceElementsIn(root, /*replaceAttrs=*/false,
+                                        /*replaceLocs=*/true);
+}
+
+/// Locations reach LLVM only inside a debug scope. The pass that adds scopes
+/// takes a builtin module, so this puts a copy of the kernels in one.
+static std::unique_ptr<llvm::Module>
+translateWithLines(gpu::GPUModuleOp module, llvm::TargetMachine &machine,
+                   llvm::LLVMContext &context) {
+  OwningOpRef<ModuleOp> wrapper = ModuleOp::create(module.getLoc());
+  Operation *copy = module->clone();
+  wrapper->push_back(copy);
+  replaceQuotesInFileNames(*wrapper);
+  PassManager passes(module.getContext());
+  passes.enableVerifier(false);
+  passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass(
+      {LLVM::DIEmissionKind::DebugDirectivesOnly}));
+  if (failed(passes.run(*wrapper)))
+    return nullptr;
+  return translateForMachine(copy, machine, context);
+}
+
 FailureOr<std::string> croq::translateToPtx(gpu::GPUModuleOp module,
-                                            const Arch &arch) {
-  std::unique_ptr<llvm::TargetMachine> machine = createMachine(arch);
+                                            const PtxOptions &options) {
+  std::unique_ptr<llvm::TargetMachine> machine = createMachine(options.arch);
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   std::unique_ptr<llvm::Module> llvmModule =
-      translateForMachine(module, *machine, context);
+      options.lineInfo ? translateWithLines(module, *machine, context)
+                       : translateForMachine(module, *machine, context);
   if (!llvmModule)
     return failure();
 
@@ -125,8 +160,10 @@ FailureOr<std::string> croq::translateToPtx(gpu::GPUModuleOp module,
 }
 
 FailureOr<std::string> croq::assemblePtx(Location loc, StringRef ptx,
-                                         const Arch &arch) {
-  return runFileToFile(loc, findPtxas(),
-                       {"--gpu-name", arch.name, "--warn-on-spills"}, ptx,
-                       "ptx");
+                                         const PtxOptions &options) {
+  SmallVector<StringRef> arguments = {"--gpu-name", options.arch.name,
+                                      "--warn-on-spills"};
+  if (options.lineInfo)
+    arguments.push_back("--generate-line-info");
+  return runFileToFile(loc, findPtxas(), arguments, ptx, "ptx");
 }

@@ -221,6 +221,7 @@ LogicalResult croq::runCommand(StringRef input, CompileOptions options,
     return report(runner.takeError());
   if (run.profile && failed(report(runner->startProfile())))
     return failure();
+  options.lineInfo |= runner->isSimulator();
   options.defaultArch = [&] { return runner->getArch().str(); };
   std::unique_ptr<Compilation> compilation = compileFile(input, options);
   if (!compilation)

@@ -27,6 +27,9 @@ struct Flags {
       cl::desc("The architecture (default: the GPU's, or else sm_90a)"),
       cl::cat(category), cl::sub(commands)};
   ImportFlags import{category};
+  cl::opt<bool> lineInfo{"line-info",
+                         cl::desc("Name source lines in device code"),
+                         cl::cat(category), cl::sub(commands)};
   cl::opt<bool> timing{"timing", cl::desc("Print the time of each step"),
                        cl::cat(category), cl::sub(commands)};
 
@@ -105,6 +108,7 @@ static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
   CompileOptions options;
   options.import = flags.import.get();
   options.arch = flags.arch;
+  options.lineInfo = flags.lineInfo;
   options.timing = flags.timing;
 
   if (flags.check)

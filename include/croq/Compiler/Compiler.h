@@ -25,6 +25,8 @@ struct CompileOptions {
   /// Skips the host code and the general variant, which only emitPtx and
   /// emitCubin can do without.
   bool kernelsOnly = false;
+  /// Whether device code names its source lines, for profilers and reports.
+  bool lineInfo = false;
   /// Prints the time of each step to standard error.
   bool timing = false;
 };
@@ -83,6 +85,7 @@ private:
   mlir::SourceMgrDiagnosticHandler handler;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   const Arch *arch = nullptr;
+  bool lineInfo = false;
   std::vector<std::unique_ptr<Variant>> variants;
   std::unique_ptr<Jit> jit;
 };

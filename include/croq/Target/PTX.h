@@ -10,14 +10,20 @@
 
 namespace croq {
 
+struct PtxOptions {
+  const Arch &arch;
+  /// Whether instructions name their source lines.
+  bool lineInfo = false;
+};
+
 /// Compiles a module in the LLVM and NVVM dialects.
 mlir::FailureOr<std::string> translateToPtx(mlir::gpu::GPUModuleOp module,
-                                            const Arch &arch);
+                                            const PtxOptions &options);
 
 /// Runs ptxas. Its spill warnings and performance notices are reported at
 /// `loc`.
-mlir::FailureOr<std::string> assemblePtx(mlir::Location loc,
-                                         llvm::StringRef ptx, const Arch &arch);
+mlir::FailureOr<std::string>
+assemblePtx(mlir::Location loc, llvm::StringRef ptx, const PtxOptions &options);
 
 } // namespace croq
 
