@@ -71,8 +71,9 @@ LogicalResult Compilation::load(const CompileOptions &options) {
 LogicalResult
 Compilation::runPasses(Operation *op,
                        function_ref<void(OpPassManager &)> build) {
+  TimingScope scope = timing.nest(op->getName().getStringRef());
   PassManager passes(op->getName());
-  passes.enableTiming(timing);
+  passes.enableTiming(scope);
   // The input was verified when it was read, and croq-opt verifies each pass.
   passes.enableVerifier(false);
   build(passes);

@@ -98,10 +98,12 @@ struct RunStages : croq::impl::RunStagesBase<RunStages> {
       sawError |= diagnostic.getSeverity() == DiagnosticSeverity::Error;
       return failure();
     });
+    // Timers know a pass by its address, so finished passes stay allocated.
+    SmallVector<OpPassManager, std::size(kStages)> stages;
     for (const StageInfo &info : kStages) {
       if (info.stage <= *done || info.stage > *last)
         continue;
-      OpPassManager passes = buildStage(info);
+      OpPassManager &passes = stages.emplace_back(buildStage(info));
       if (failed(runPipeline(passes, module)) || sawError)
         return failure();
       module->setAttr(kStageAttr, StringAttr::get(&getContext(), info.name));

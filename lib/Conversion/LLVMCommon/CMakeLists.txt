@@ -1,10 +1,12 @@
 croq_add_library(CroqLLVMCommon
+  IndexArithmetic.cpp
   ScalarToLLVM.cpp
   StructuredOps.cpp
 
   LINK_LIBS
   CroqTileFlowDialect
   MLIRAffineToStandard
+  MLIRAffineUtils
   MLIRArithToLLVM
   MLIRArithTransforms
   MLIRControlFlowToLLVM

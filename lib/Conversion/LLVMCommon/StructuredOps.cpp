@@ -1,5 +1,6 @@
 //===- StructuredOps.cpp - Loops to branches ------------------------------===//
 
+#include "IndexArithmetic.h"
 #include "croq/Conversion/LLVMCommon.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -44,27 +45,6 @@ static Type widenToF32(Type type) {
 }
 
 namespace {
-/// Unlike the upstream pattern, this keeps the loop's annotation.
-struct AffineForLowering : OpRewritePattern<affine::AffineForOp> {
-  using OpRewritePattern::OpRewritePattern;
-
-  LogicalResult matchAndRewrite(affine::AffineForOp op,
-                                PatternRewriter &rewriter) const override {
-    Value lower = lowerAffineLowerBound(op, rewriter);
-    Value upper = lowerAffineUpperBound(op, rewriter);
-    Value step = arith::ConstantIndexOp::create(rewriter, op.getLoc(),
-                                                op.getStepAsInt());
-    auto loop = scf::ForOp::create(rewriter, op.getLoc(), lower, upper, step,
-                                   op.getInits());
-    loop->setDiscardableAttrs(op->getDiscardableAttrDictionary());
-    rewriter.eraseBlock(loop.getBody());
-    rewriter.inlineRegionBefore(op.getRegion(), loop.getRegion(),
-                                loop.getRegion().end());
-    rewriter.replaceOp(op, loop.getResults());
-    return success();
-  }
-};
-
 struct ComputeFp8InF32 : OpTraitRewritePattern<OpTrait::Elementwise> {
   using OpTraitRewritePattern::OpTraitRewritePattern;
 
@@ -101,7 +81,8 @@ LogicalResult croq::lowerStructuredOps(Operation *root) {
   populateAffineToStdConversionPatterns(patterns);
   populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
-  patterns.add<AffineForLowering, ComputeFp8InF32>(context, /*benefit=*/2);
+  populateIndexPatterns(patterns, /*benefit=*/2);
+  patterns.add<ComputeFp8InF32>(context, /*benefit=*/2);
 
   ConversionTarget target(*context);
   target.addIllegalDialect<affine::AffineDialect, scf::SCFDialect>();
