@@ -1,6 +1,7 @@
 # Runtime and Simulator use no LLVM, and are added by the top-level file.
 add_subdirectory(Analysis)
 add_subdirectory(Dialect/TileFlow/IR)
+add_subdirectory(Dialect/TileFlow/Transforms)
 add_subdirectory(Frontend)
 add_subdirectory(Conversion)
 add_subdirectory(Pipelines)

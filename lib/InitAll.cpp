@@ -4,6 +4,7 @@
 
 #include "croq/Conversion/Passes.h"
 #include "croq/Dialect/TileFlow/IR/TileFlowDialect.h"
+#include "croq/Dialect/TileFlow/Transforms/Passes.h"
 #include "croq/Pipelines/Pipelines.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -42,6 +43,7 @@ void croq::registerAllDialects(DialectRegistry &registry) {
 void croq::registerAllPasses() {
   registerConversionPasses();
   registerPipelines();
+  tileflow::registerTileFlowPasses();
   registerCanonicalizerPass();
   registerCSEPass();
   registerLoopInvariantCodeMotionPass();

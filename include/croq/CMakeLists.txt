@@ -1,4 +1,5 @@
 # Directories with TableGen files. Each ends with croq_add_tablegen_target.
 add_subdirectory(Dialect/TileFlow/IR)
+add_subdirectory(Dialect/TileFlow/Transforms)
 add_subdirectory(Conversion)
 add_subdirectory(Pipelines)

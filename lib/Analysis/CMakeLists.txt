@@ -6,7 +6,9 @@ croq_add_library(CroqAnalysis
   Prover.cpp
   ProverValues.cpp
   Symbols.cpp
+  TensorCores.cpp
   Threads.cpp
+  Tma.cpp
   ViewChain.cpp
 
   LINK_LIBS

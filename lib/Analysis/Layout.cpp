@@ -79,6 +79,115 @@ Poly Layout::getInput(Symbols &symbols, Input input,
   return value;
 }
 
+Layout Layout::project(ArrayRef<int64_t> dims) const {
+  Layout result;
+  for (Digit digit : digits) {
+    const int64_t *kept = llvm::find(dims, digit.dim);
+    bool isKept = digit.dim != kReplicated && kept != dims.end();
+    digit.dim = isKept ? kept - dims.begin() : kReplicated;
+    if (!isKept)
+      digit.dimStride = 1;
+    if (digit.input == Input::Register)
+      digit.inputStride = result.getSize(Input::Register);
+    if (isKept || digit.input == Input::Thread)
+      result.append(digit);
+  }
+  return result;
+}
+
+SmallVector<Layout::Digit> Layout::getCanonicalDigits() const {
+  SmallVector<Digit> sorted = digits, joined;
+  for (Digit &digit : sorted)
+    if (digit.input == Input::Register)
+      digit.inputStride = 0;
+  llvm::sort(sorted, [](const Digit &lhs, const Digit &rhs) {
+    return std::tie(lhs.dim, lhs.dimStride, lhs.inputStride) <
+           std::tie(rhs.dim, rhs.dimStride, rhs.inputStride);
+  });
+  for (const Digit &digit : sorted) {
+    Digit *last = joined.empty() ? nullptr : &joined.back();
+    if (last && last->input == digit.input && last->dim == digit.dim &&
+        last->inputStride * last->size == digit.inputStride)
+      last->size *= digit.size;
+    else
+      joined.push_back(digit);
+  }
+  return joined;
+}
+
+bool Layout::matches(const Layout &other) const {
+  return getCanonicalDigits() == other.getCanonicalDigits();
+}
+
+int64_t Layout::getRunLength(int64_t dim) const {
+  int64_t length = 1;
+  for (const Digit &digit : digits)
+    if (digit.input == Input::Register && digit.dim == dim &&
+        digit.inputStride == length && digit.dimStride == length)
+      length *= digit.size;
+  return length;
+}
+
+Poly Layout::getReplica(Symbols &symbols, const Poly &thread) const {
+  Poly replica;
+  for (const Digit &digit : getCanonicalDigits())
+    if (digit.dim == kReplicated)
+      replica += extractDigit(symbols, thread, digit.inputStride, digit.size,
+                              getSize(Input::Thread));
+  return replica;
+}
+
+Layout croq::getBlockedLayout(ArrayRef<int64_t> shape, int64_t threads,
+                              int64_t vectorWidth) {
+  using Input = Layout::Input;
+  auto floorPow2 = [](int64_t n) {
+    return static_cast<int64_t>(
+        llvm::bit_floor<uint64_t>(std::max<int64_t>(n, 1)));
+  };
+  auto ceilPow2 = [](int64_t n) {
+    return static_cast<int64_t>(llvm::PowerOf2Ceil(n));
+  };
+  Layout layout;
+  auto getLeft = [&](int64_t dim) {
+    return llvm::divideCeilSigned(std::max<int64_t>(shape[dim], 1),
+                                  layout.getExtent(dim));
+  };
+  // Innermost first.
+  SmallVector<int64_t> dims;
+  for (int64_t dim : llvm::reverse(llvm::seq(std::ssize(shape))))
+    if (shape[dim] > 1)
+      dims.push_back(dim);
+  int64_t lanes = floorPow2(std::min(threads, kWarpThreads));
+  int64_t warps = std::max<int64_t>(threads / kWarpThreads, 1);
+  if (dims.empty())
+    return layout.append(lanes, Input::Thread, Layout::kReplicated)
+        .append(warps, Input::Thread, Layout::kReplicated);
+
+  layout.append(
+      std::min({vectorWidth, floorPow2(shape[dims[0]]),
+                floorPow2(llvm::product_of(shape) / (lanes * warps))}),
+      Input::Register, dims[0]);
+  for (int64_t dim : dims) {
+    int64_t left = getLeft(dim), exact = left & -left;
+    // Eight lanes still fill a memory transaction, and waste none on padding.
+    int64_t taken = dim == dims.back()
+                        ? lanes
+                        : std::min(lanes, exact >= 8 ? exact : ceilPow2(left));
+    layout.append(taken, Input::Thread, dim);
+    lanes /= taken;
+  }
+  for (int64_t dim : llvm::reverse(dims)) {
+    int64_t taken = std::min(warps, getLeft(dim));
+    while (warps % taken != 0)
+      --taken;
+    layout.append(taken, Input::Thread, dim);
+    warps /= taken;
+  }
+  for (int64_t dim : dims)
+    layout.append(getLeft(dim), Input::Register, dim);
+  return layout;
+}
+
 int64_t croq::getSwizzleAlignment(int64_t swizzle) {
   // The pattern repeats every eight rows.
   return std::max(8 * swizzle, kTmaSharedAlignment);

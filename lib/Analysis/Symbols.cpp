@@ -66,6 +66,21 @@ Interval Symbols::getRange(const Poly &poly) const {
 int64_t Symbols::getDivisor(const Poly &poly) const {
   if (poly.hasOverflowed())
     return 1;
+  // x % m differs from x by a multiple of m, so x - x % m is one.
+  for (const Poly::Term &term : poly.getTerms()) {
+    if (term.atoms.size() != 1 || term.coefficient != -1)
+      continue;
+    const Atom &atom = atoms[term.atoms[0]];
+    if (atom.kind == Atom::Mod && atom.rhs.getConstant())
+      return std::lcm(
+          getTermDivisor(poly),
+          std::gcd(*atom.rhs.getConstant(),
+                   getTermDivisor(poly + Poly::ofTerm(term.atoms) - atom.lhs)));
+  }
+  return getTermDivisor(poly);
+}
+
+int64_t Symbols::getTermDivisor(const Poly &poly) const {
   int64_t common = 0;
   for (const Poly::Term &term : poly.getTerms()) {
     int64_t divisor = term.coefficient == INT64_MIN ? 1 : term.coefficient;

@@ -21,9 +21,9 @@ constexpr unsigned kMaxEvaluationDepth = 64;
 int64_t croq::getLevelWidth(Level level) {
   switch (level) {
   case Level::Warpgroup:
-    return kWarpgroupSize;
+    return kWarpgroupThreads;
   case Level::Warp:
-    return kWarpSize;
+    return kWarpThreads;
   case Level::Thread:
     return 1;
   default:
@@ -115,6 +115,8 @@ Level ThreadAnalysis::getConditionVariance(Value condition) {
 static Level getLoopVariance(ThreadAnalysis &threads, Operation *op) {
   if (auto loop = dyn_cast<scf::WhileOp>(op))
     return threads.getVariance(loop.getConditionOp().getCondition());
+  if (isa<ApplyOp>(op))
+    return Level::Thread;
   return isa<ParallelOp>(op) ? Level::Block
                              : threads.getVariance(op->getOperands());
 }
@@ -144,7 +146,7 @@ static Value getPrivateMemory(Value value) {
 
 bool ThreadAnalysis::propagate(Operation *op) {
   Level level = getVariance(op->getOperands());
-  if (isa<gpu::ThreadIdOp>(op))
+  if (isa<gpu::ThreadIdOp, ApplyOp>(op))
     level = Level::Thread;
 
   bool changed = false;

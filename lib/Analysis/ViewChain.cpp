@@ -9,6 +9,12 @@ using namespace croq::tileflow;
 /// The planner and the runtime align every buffer at least so far.
 constexpr int64_t kBufferAlignment = 16;
 
+bool Guard::fillsWithZeroBits() const {
+  if (auto real = dyn_cast_or_null<FloatAttr>(fill))
+    return real.getValue().isPosZero();
+  return !fill || cast<IntegerAttr>(fill).getValue().isZero();
+}
+
 Facts Element::getConditions() const {
   Facts conditions;
   for (const Guard &guard : guards)
@@ -187,13 +193,19 @@ bool ViewChain::isContiguousAlong(unsigned dim) const {
          to.coordinates.back() - from.coordinates.back() == 1;
 }
 
-int64_t ViewChain::getVectorWidth(unsigned dim, int64_t limit) const {
+Poly ViewChain::getSkew(int64_t width) const {
+  return prover->mod(locate(Polys(shape.size())).coordinates.back(), width);
+}
+
+int64_t ViewChain::getVectorWidth(unsigned dim, int64_t limit,
+                                  const Poly &skew) const {
   limit = std::min(limit, getAlignment() / getRootType().getElementBytes());
   Polys coordinates = addIndices();
   for (int64_t width = limit; width > 1; width /= 2) {
     Poly lane = prover->addIndex(width);
     coordinates[dim] =
-        prover->addIndex(prover->ceilDiv(shape[dim], width)) * width + lane;
+        prover->addIndex(prover->ceilDiv(shape[dim] + skew, width)) * width +
+        lane - skew;
     Poly start = getOffset(coordinates) - lane;
     if (!prover->dependsOn(start, lane) && prover->isMultipleOf(start, width))
       return width;

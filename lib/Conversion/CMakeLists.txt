@@ -1,3 +1,6 @@
 add_subdirectory(HostLauncher)
 add_subdirectory(KernelsToNVVM)
 add_subdirectory(LLVMCommon)
+add_subdirectory(ThreadCode)
+add_subdirectory(TileFlowToAffine)
+add_subdirectory(TileFlowToNVGPU)

@@ -5,6 +5,9 @@ croq_add_library(CroqPipelines
   LINK_LIBS
   CroqHostLauncher
   CroqKernelsToNVVM
+  CroqTileFlowToAffine
+  CroqTileFlowToNVGPU
+  CroqTileFlowTransforms
   MLIRPass
   MLIRTransforms
 )

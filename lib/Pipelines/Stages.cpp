@@ -1,21 +1,59 @@
 //===- Stages.cpp - The passes of each stage ------------------------------===//
 
 #include "croq/Conversion/Passes.h"
+#include "croq/Dialect/TileFlow/Transforms/Passes.h"
 #include "croq/Pipelines/Pipelines.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 
-void croq::buildCheck(OpPassManager &passes, const PipelineOptions &options) {}
+void croq::buildCheck(OpPassManager &passes, const PipelineOptions &options) {
+  using namespace tileflow;
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createCheckPlacement());
+  functions.addPass(createLowerShapes());
+  functions.addPass(createFormLaunches());
+  functions.addPass(createCheckBounds());
+  functions.addPass(createCheckFutures());
+  functions.addPass(createCheckWindows());
+  functions.addPass(createInferEffects());
+}
 
-void croq::buildPlan(OpPassManager &passes, const PipelineOptions &options) {}
+void croq::buildPlan(OpPassManager &passes, const PipelineOptions &options) {
+  using namespace tileflow;
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createCanonicalizerPass());
+  functions.addPass(createNormalizeTransfers());
+  functions.addPass(createPrivatizeBuffers());
+  functions.addPass(createSpecializeVariants({.keepGeneral = options.host}));
+  functions.addPass(createWidenWindows());
+  functions.addPass(createPipelineLoops());
+  functions.addPass(createAssignTeams());
+  functions.addPass(createExpandCollectives());
+  functions.addPass(createAssignFragmentLayouts());
+  functions.addPass(createLowerFutures());
+  functions.addPass(createElectProducers());
+  functions.addPass(createAssignSharedLayouts());
+  functions.addPass(createPlanSharedMemory());
+  functions.addPass(createInsertBarriers());
+  functions.addPass(createInsertProxyFences());
+}
 
 void croq::buildLowerToAffine(OpPassManager &passes,
-                              const PipelineOptions &options) {}
+                              const PipelineOptions &options) {
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createConvertTileFlowToAffine());
+  functions.addPass(createCSEPass());
+}
 
 void croq::buildLowerToNVGPU(OpPassManager &passes,
-                             const PipelineOptions &options) {}
+                             const PipelineOptions &options) {
+  passes.addPass(createConvertTileFlowToNVGPU());
+  passes.addPass(createOutlineKernels());
+  passes.addPass(createCSEPass());
+}
 
 void croq::buildLowerHost(OpPassManager &passes,
                           const PipelineOptions &options) {

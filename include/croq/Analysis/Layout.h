@@ -62,12 +62,34 @@ public:
   Poly getInput(Symbols &symbols, Input input,
                 llvm::ArrayRef<Poly> coordinates) const;
 
-  bool operator==(const Layout &) const = default;
+  /// The layout of a span whose dimension `d` is this one's `dims[d]`, or has
+  /// extent 1 if that is -1. Threads along the other dimensions hold copies.
+  Layout project(llvm::ArrayRef<int64_t> dims) const;
+
+  /// Whether each thread holds the same elements, in whichever registers.
+  bool matches(const Layout &other) const;
+
+  /// How many registers from the first hold neighbours along `dim`.
+  int64_t getRunLength(int64_t dim) const;
+
+  /// A value that is 0 only in the first of the threads that hold the same
+  /// elements.
+  Poly getReplica(Symbols &symbols, const Poly &thread) const;
 
 private:
+  /// Sorted, with digits joined where they continue each other.
+  llvm::SmallVector<Digit> getCanonicalDigits() const;
+
   llvm::SmallVector<Digit> digits;
   int64_t swizzle = 0;
 };
+
+/// Spreads a tile over at most `threads`, so that a warp's accesses to rows
+/// coalesce with up to `vectorWidth` elements for each thread. Warps go to the
+/// leading dimensions first. No digit straddles a warp, and the top digits may
+/// reach past the shape.
+Layout getBlockedLayout(llvm::ArrayRef<int64_t> shape, int64_t threads,
+                        int64_t vectorWidth);
 
 /// How a shared buffer is arranged for TMA and the tensor cores: its rows are
 /// cut into panels, and each panel is dense.

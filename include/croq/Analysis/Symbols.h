@@ -92,6 +92,7 @@ private:
     bool operator<(const Key &other) const;
   };
 
+  int64_t getTermDivisor(const Poly &poly) const;
   Poly getCompound(Atom::Kind kind, const Poly &lhs, const Poly &rhs);
   /// The quotient and the remainder.
   std::pair<Poly, Poly> divide(const Poly &lhs, const Poly &rhs);

@@ -18,6 +18,8 @@ struct Guard {
   bool hasBorder = false;
   /// Whether the base is all of the array in memory.
   bool isOutermost = false;
+
+  bool fillsWithZeroBits() const;
 };
 
 /// One element of a span, followed down to the array in memory.
@@ -72,8 +74,13 @@ public:
   bool isContiguousAlong(unsigned dim) const;
 
   /// The most elements, a power of two up to `limit`, that are adjacent and
-  /// aligned in memory in every aligned run along `dim`.
-  int64_t getVectorWidth(unsigned dim, int64_t limit) const;
+  /// aligned in memory in every run along `dim` that starts `skew` before a
+  /// multiple of the width.
+  int64_t getVectorWidth(unsigned dim, int64_t limit,
+                         const Poly &skew = 0) const;
+
+  /// How far element 0 is past a multiple of `width` in its row of memory.
+  Poly getSkew(int64_t width) const;
 
 private:
   /// Maps a span's coordinates to its parent's.

@@ -5,6 +5,41 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ConvertTileFlowToAffine
+    : Pass<"convert-tileflow-to-affine", "::mlir::func::FuncOp"> {
+  let summary = "Lowers levels, loops, element accesses and plain copies";
+  let description = [{
+    The body of each launch becomes the code of one thread: `affine.for` loops
+    over flat memrefs, with masks where a view may overhang. Asynchronous work,
+    events, barriers and the collectives on fragments stay.
+  }];
+  let dependentDialects = ["::mlir::affine::AffineDialect",
+    "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+}
+
+def ConvertTileFlowToNVGPU
+    : Pass<"convert-tileflow-to-nvgpu", "::mlir::ModuleOp"> {
+  let summary = "Lowers what needs the hardware's own instructions";
+  let description = [{
+    Grouped copies become `nvgpu.device_async_copy`. TMA, events, barriers,
+    shuffles and the tensor cores go to `nvvm` or inline PTX, and buffers become
+    memrefs. Tensor maps are built on the host, before the launch.
+  }];
+  let dependentDialects = ["::mlir::affine::AffineDialect",
+    "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::nvgpu::NVGPUDialect", "::mlir::NVVM::NVVMDialect",
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+}
+
+def OutlineKernels : Pass<"tileflow-outline-kernels", "::mlir::ModuleOp"> {
+  let summary = "Moves each launch into the `gpu.module` of its variant";
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+    "::mlir::gpu::GPUDialect", "::mlir::LLVM::LLVMDialect"];
+}
+
 def ConvertHostToLauncher
     : Pass<"convert-tileflow-host-to-launcher", "::mlir::ModuleOp"> {
   let summary = "Lowers host code to calls of the runtime's C ABI";

@@ -12,8 +12,8 @@
 
 namespace croq {
 
-constexpr int64_t kWarpSize = 32;
-constexpr int64_t kWarpgroupSize = 4 * kWarpSize;
+constexpr int64_t kWarpThreads = 32;
+constexpr int64_t kWarpgroupThreads = 4 * kWarpThreads;
 constexpr int64_t kMaxThreadsPerBlock = 1024;
 /// Blocks along x, y and z.
 constexpr std::array<int64_t, 3> kMaxGridSize = {INT32_MAX, 65535, 65535};

@@ -31,7 +31,9 @@ def TileFlow_AllocOp : TileFlow_Op<"alloc", [AttrSizedOperandSegments,
     Arg<UnitAttr, "whether a transfer asked for it">:$implicit,
     Arg<OptionalAttr<TileFlow_LayoutAttr>,
         "from planning; dense and row-major if absent">:$layout,
-    Arg<Optional<Index>, "from planning: the byte in shared memory">:$offset);
+    Arg<Optional<Index>, "from planning: the byte in shared memory">:$offset,
+    Arg<OptionalAttr<TileFlow_TeamAttr>,
+        "from planning: the threads that hold a fragment">:$team);
   let results = (outs Res<AnySpan, "the buffer", [MemAlloc]>:$result);
   let builders = [
     OpBuilder<(ins "::mlir::Type":$type, "::mlir::ValueRange":$dynamicExtents,
@@ -39,12 +41,13 @@ def TileFlow_AllocOp : TileFlow_Op<"alloc", [AttrSizedOperandSegments,
                    CArg<"bool", "false">:$implicit), [{
       build($_builder, $_state, type, dynamicExtents,
             name.empty() ? nullptr : $_builder.getStringAttr(name), implicit,
-            /*layout=*/nullptr, /*offset=*/nullptr);
+            /*layout=*/nullptr, /*offset=*/nullptr, /*team=*/nullptr);
     }]>
   ];
   let assemblyFormat = [{
     (`implicit` $implicit^)? ($name^)? (` ` `(` $dynamicExtents^ `)`)?
-    (`layout` $layout^)? (`at` $offset^)? attr-dict `:` type($result)
+    (`layout` $layout^)? (`at` $offset^)? (`team` $team^)? attr-dict `:`
+    type($result)
   }];
   let hasVerifier = 1;
 }

@@ -1,0 +1,14 @@
+croq_add_library(CroqThreadCode
+  Copies.cpp
+  Registers.cpp
+  SpanAccessor.cpp
+  ThreadCode.cpp
+
+  LINK_LIBS
+  CroqAnalysis
+  MLIRLLVMDialect
+  MLIRNVGPUDialect
+  MLIRNVVMDialect
+  MLIRVectorDialect
+)
+target_include_directories(CroqThreadCode PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,0 +1,318 @@
+//===- Copies.cpp - Cooperative copies between views ----------------------===//
+//
+// A copy is cut into chunks of up to 16 bytes along the dimension that is
+// contiguous in global memory, and neighbouring threads take neighbouring
+// chunks. One test of the whole tile picks a version with no masks. In the
+// other, a chunk that is not wholly inside goes element by element.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Copies.h"
+
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
+using namespace croq;
+using namespace croq::tileflow;
+
+constexpr int64_t kMaxUnrolledChunks = 16;
+/// Loads that a thread has in flight before its first store.
+constexpr int64_t kBatchSize = 4;
+constexpr int64_t kMinCpAsyncBytes = 4;
+
+namespace {
+/// How a shape is cut into chunks, and those shared out in a team.
+class Chunks {
+public:
+  /// `lead` is the side whose accesses should be wide and coalesced.
+  Chunks(ThreadCode &code, const SpanAccessor &lead, int64_t maxWidth)
+      : code(code), shape(lead.getChain().getShape()) {
+    if (shape.empty())
+      return;
+    const ViewChain &chain = lead.getChain();
+    dim = shape.size() - 1;
+    for (unsigned other : llvm::seq(shape.size()))
+      if (shape[other] != 1 && chain.isContiguousAlong(other))
+        dim = other;
+    maxWidth = std::min<int64_t>(
+        maxWidth, llvm::bit_floor<uint64_t>(std::max<int64_t>(
+                      code.prover.getRange(shape[dim]).high, 1)));
+    width = getWidth(lead, maxWidth);
+    // Chunks can follow the alignment of memory instead of the tile's origin.
+    if (width < maxWidth &&
+        code.prover.getRange(shape[dim]).high >= 4 * maxWidth) {
+      skew = chain.getSkew(maxWidth);
+      if (getWidth(lead, maxWidth) == maxWidth)
+        width = maxWidth;
+      else
+        skew = 0;
+    }
+  }
+
+  /// The widest access to a chunk that `side` allows.
+  int64_t getWidth(const SpanAccessor &side, int64_t limit) const {
+    if (shape.empty() || side.getType().getStorage() == Storage::Local)
+      return 1;
+    return side.getChain().getVectorWidth(dim, limit, skew);
+  }
+  int64_t getWidth() const { return width; }
+
+  /// What holds if a run, or its element `lane`, is inside the shape.
+  Facts getConditions(const Run &run) const {
+    return shape.empty() ? Facts()
+                         : Facts{run.start[dim],
+                                 shape[dim] - run.length - run.start[dim]};
+  }
+  bool areAllWhole() const {
+    return shape.empty() ||
+           (skew == 0 && code.prover.isMultipleOf(shape[dim], width));
+  }
+
+  /// Calls `body` with up to `batch` of the thread's chunks at a time.
+  void forEach(Unroll unroll, int64_t batch,
+               function_ref<void(ArrayRef<Run>)> body) {
+    Polys counts = shape;
+    if (!shape.empty()) {
+      counts.erase(counts.begin() + dim);
+      counts.push_back(code.prover.ceilDiv(
+          shape[dim] + code.prover.getRange(skew).high, width));
+    }
+    auto getRun = [&](const Poly &number) {
+      Polys start = code.prover.delinearize(number, counts);
+      if (!shape.empty()) {
+        Poly chunk = start.pop_back_val();
+        start.insert(start.begin() + dim, chunk * width - skew);
+      }
+      return Run{start, dim, width};
+    };
+    Poly total = product(counts), threads = code.getTeamSize(),
+         rank = code.getRank();
+    if (!total.getConstant() || !threads.getConstant())
+      return code.loop(rank, total, threads, Unroll::No,
+                       [&](const Poly &number) { body(getRun(number)); });
+
+    int64_t size = *threads.getConstant(),
+            rounds = llvm::divideCeilSigned(*total.getConstant(), size);
+    batch = total == rounds * size ? std::gcd(batch, rounds) : 1;
+    if (rounds > kMaxUnrolledChunks)
+      unroll = Unroll::No;
+    code.loop(rounds / batch, unroll, [&](const Poly &round) {
+      Poly first = round * (batch * size) + rank;
+      code.when({total - 1 - first}, [&] {
+        body(llvm::map_to_vector(llvm::seq(batch), [&](int64_t i) {
+          return getRun(first + i * size);
+        }));
+      });
+    });
+  }
+
+private:
+  ThreadCode &code;
+  Polys shape;
+  unsigned dim = 0;
+  int64_t width = 1;
+  Poly skew;
+};
+
+/// Moves chunks from a span, or from one repeated value.
+class CopyEmitter {
+public:
+  CopyEmitter(ThreadCode &code, SpanAccessor *source, Value value,
+              SpanAccessor &dest, bool useCpAsync)
+      : code(code), source(source), value(value), dest(dest),
+        chunks(code, getLead(),
+               kMaxAccessBytes / dest.getType().getElementBytes()) {
+    destWidth = chunks.getWidth(dest, chunks.getWidth());
+    sourceWidth =
+        source ? chunks.getWidth(*source, chunks.getWidth()) : destWidth;
+    usesCpAsync =
+        useCpAsync && sourceWidth == chunks.getWidth() &&
+        destWidth == sourceWidth &&
+        sourceWidth * dest.getType().getElementBytes() >= kMinCpAsyncBytes;
+  }
+
+  void emit() {
+    std::optional<Facts> interior =
+        join(dest.getInteriorConditions(),
+             source ? source->getInteriorConditions() : Facts());
+    code.inTeam([&] {
+      if (interior)
+        code.when(*interior, [&] { emitInterior(); }, [&] { emitEdge(); });
+      else
+        emitEdge();
+    });
+  }
+
+private:
+  static std::optional<Facts> join(std::optional<Facts> lhs,
+                                   const std::optional<Facts> &rhs) {
+    if (!lhs || !rhs)
+      return std::nullopt;
+    llvm::append_range(*lhs, *rhs);
+    return lhs;
+  }
+
+  SpanAccessor &getLead() {
+    auto getWeight = [](SpanAccessor &side) {
+      return side.getType().isInGlobalMemory()
+                 ? 2
+                 : side.getType().getStorage() == Storage::Shared;
+    };
+    return source && getWeight(*source) > getWeight(dest) ? *source : dest;
+  }
+
+  void emitInterior() {
+    if (chunks.areAllWhole())
+      return chunks.forEach(Unroll::Fully,
+                            usesCpAsync || !source ? 1 : kBatchSize,
+                            [&](ArrayRef<Run> runs) { moveWhole(runs); });
+    chunks.forEach(Unroll::No, 1, [&](ArrayRef<Run> runs) {
+      code.when(
+          chunks.getConditions(runs[0]), [&] { moveWhole(runs); },
+          [&] { moveElements(runs[0], false); });
+    });
+  }
+
+  void emitEdge() {
+    chunks.forEach(Unroll::No, 1, [&](ArrayRef<Run> runs) {
+      const Run &run = runs[0];
+      if (usesCpAsync && chunks.areAllWhole() && moveWithZeroFill(run))
+        return;
+      std::optional<Facts> whole =
+          join(dest.getConditions(run),
+               source ? source->getConditions(run) : Facts());
+      if (!whole || (run.length == 1 && !usesCpAsync))
+        return moveElements(run, true);
+      code.when(
+          *join(whole, chunks.getConditions(run)), [&] { moveWhole(runs); },
+          [&] { moveElements(run, true); });
+    });
+  }
+
+  void moveWhole(ArrayRef<Run> runs) {
+    if (usesCpAsync)
+      return emitCpAsync(runs[0], source->emitIndex(runs[0].start), Value());
+    auto loaded = llvm::map_to_vector(runs, [&](const Run &run) {
+      return source ? source->readPieces(run, sourceWidth)
+                    : SmallVector<Value>(run.length, value);
+    });
+    for (auto [run, pieces] : llvm::zip(runs, loaded))
+      dest.writePieces(regroup(code, pieces, destWidth), run);
+  }
+
+  void moveElements(const Run &run, bool mayBeOutside) {
+    code.loop(run.length, Unroll::No, [&](const Poly &lane) {
+      Run element{run.at(lane), run.dim, 1};
+      code.when(chunks.getConditions(element), [&] {
+        if (mayBeOutside)
+          dest.write(source ? source->read(element.start) : value,
+                     element.start);
+        else
+          dest.writePieces(source ? source->readPieces(element, 1)[0] : value,
+                           element);
+      });
+    });
+  }
+
+  /// `cp.async` itself fills with zeros after the elements that it reads.
+  bool moveWithZeroFill(const Run &run) {
+    Prover &prover = code.prover;
+    std::optional<Facts> destConditions = dest.getConditions(run);
+    if (!destConditions || !destConditions->empty())
+      return false;
+    Poly lane = prover.addIndex(run.length), count = run.length;
+    Facts conditions;
+    for (const Guard &guard : source->getChain().locate(run.at(lane)).guards) {
+      for (const Poly &condition : code.dropProved(guard.conditions)) {
+        Poly first = prover.substitute(condition, lane, 0),
+             slope = condition - first;
+        if (guard.hasBorder || !guard.fillsWithZeroBits())
+          return false;
+        if (lane != 0 && slope == -lane)
+          count = prover.min(count, first + 1);
+        else if (slope != 0 &&
+                 (slope != lane || !prover.isMultipleOf(first, run.length)))
+          return false;
+        conditions.push_back(first);
+      }
+    }
+    // Even an address that is not read must be valid.
+    Value isInside = code.emitConditions(conditions), zero = code.emit(0);
+    Value index = arith::SelectOp::create(code, isInside,
+                                          source->emitIndex(run.start), zero);
+    emitCpAsync(
+        run, index,
+        arith::SelectOp::create(code, isInside, code.emit(count), zero));
+    return true;
+  }
+
+  void emitCpAsync(const Run &run, Value sourceIndex, Value count) {
+    bool bypassesL1 =
+        run.length * dest.getType().getElementBytes() == kMaxAccessBytes;
+    nvgpu::DeviceAsyncCopyOp::create(
+        code, nvgpu::DeviceAsyncTokenType::get(code.getContext()),
+        dest.getMemory(), dest.emitIndex(run.start), source->getMemory(),
+        sourceIndex, code.getIndexAttr(run.length), count,
+        bypassesL1 ? code.getUnitAttr() : nullptr);
+  }
+
+  ThreadCode &code;
+  SpanAccessor *source;
+  Value value;
+  SpanAccessor &dest;
+  Chunks chunks;
+  int64_t sourceWidth, destWidth;
+  bool usesCpAsync;
+};
+} // namespace
+
+void croq::emitCopy(ThreadCode &code, Value source, Value dest,
+                    bool useCpAsync) {
+  SpanAccessor from(code, source), to(code, dest);
+  CopyEmitter(code, &from, Value(), to, useCpAsync).emit();
+}
+
+void croq::emitFill(ThreadCode &code, Value value, Value dest) {
+  SpanAccessor to(code, dest);
+  CopyEmitter(code, nullptr, toStored(code, value), to, false).emit();
+}
+
+static LLVM::AtomicBinOp getAtomicOperator(Combiner kind, Type type) {
+  using enum LLVM::AtomicBinOp;
+  bool isFloat = isa<FloatType>(type), isUnsigned = type.isUnsignedInteger();
+  switch (kind) {
+  case Combiner::Add:
+    return isFloat ? fadd : add;
+  case Combiner::Min:
+    return isFloat ? fminimum : isUnsigned ? umin : min;
+  case Combiner::Max:
+    return isFloat ? fmaximum : isUnsigned ? umax : max;
+  case Combiner::And:
+    return _and;
+  case Combiner::Or:
+    return _or;
+  default:
+    return _xor;
+  }
+}
+
+void croq::emitAtomicCopy(ThreadCode &code, Combiner kind, Value source,
+                          Value dest) {
+  SpanAccessor from(code, source), to(code, dest);
+  code.inTeam([&] {
+    Chunks(code, to, 1).forEach(Unroll::No, 1, [&](ArrayRef<Run> runs) {
+      const Polys &at = runs[0].start;
+      code.when(to.getChain().locate(at).getConditions(), [&] {
+        Value value = from.read(at);
+        // memref.atomic_rmw would also order other accesses, which costs
+        // fences.
+        LLVM::AtomicRMWOp::create(
+            code, getAtomicOperator(kind, to.getType().getElementType()),
+            to.emitPointer(to.emitIndex(at)), value,
+            LLVM::AtomicOrdering::monotonic,
+            to.getType().isInGlobalMemory() ? "device" : "block");
+      });
+    });
+  });
+}

@@ -1,0 +1,22 @@
+//===- Copies.h - Cooperative copies between views --------------*- C++ -*-===//
+
+#ifndef CROQ_LIB_CONVERSION_THREADCODE_COPIES_H
+#define CROQ_LIB_CONVERSION_THREADCODE_COPIES_H
+
+#include "SpanAccessor.h"
+
+namespace croq {
+
+/// The op's team copies `source` to `dest`, which has the same shape. With
+/// `useCpAsync`, what can go by `cp.async` does, and the caller commits.
+void emitCopy(ThreadCode &code, mlir::Value source, mlir::Value dest,
+              bool useCpAsync = false);
+
+void emitFill(ThreadCode &code, mlir::Value value, mlir::Value dest);
+
+void emitAtomicCopy(ThreadCode &code, tileflow::Combiner kind,
+                    mlir::Value source, mlir::Value dest);
+
+} // namespace croq
+
+#endif // CROQ_LIB_CONVERSION_THREADCODE_COPIES_H

@@ -1,0 +1,249 @@
+//===- TileFlowToAffine.cpp - One thread's loops and memrefs --------------===//
+
+#include "Copies.h"
+#include "Registers.h"
+#include "croq/Conversion/Passes.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace croq {
+#define GEN_PASS_DEF_CONVERTTILEFLOWTOAFFINE
+#include "croq/Conversion/Passes.h.inc"
+} // namespace croq
+
+using namespace mlir;
+using namespace croq;
+using namespace croq::tileflow;
+
+static bool isFragment(Value span) {
+  return getSpanType(span).getStorage() == Storage::Register;
+}
+
+/// Moves the body of `op` to the insertion point, with `indices` for its
+/// arguments.
+static void inlineBody(OpBuilder &builder, Operation *op, ValueRange indices) {
+  IRRewriter(builder).inlineBlockBefore(&op->getRegion(0).front(),
+                                        builder.getInsertionBlock(),
+                                        builder.getInsertionPoint(), indices);
+}
+
+//===----------------------------------------------------------------------===//
+// Apply
+//===----------------------------------------------------------------------===//
+
+/// `coordinates` are those of the `apply` in thread 0, whose registers are
+/// everyone's.
+static void accessRegister(Prover &prover, Operation *access, Value fragment,
+                           ValueRange indices, ArrayRef<Poly> coordinates) {
+  Polys element;
+  for (auto [index, extent] :
+       llvm::zip(indices, getSpanType(fragment).getShape()))
+    element.push_back(
+        extent == 1 ? 0
+                    : coordinates[cast<BlockArgument>(index).getArgNumber()]);
+  ThreadCode code(prover, access);
+  Registers registers(code, fragment);
+  if (auto store = dyn_cast<StoreOp>(access))
+    registers.set(registers.find(element), store.getValue());
+  else
+    access->getResult(0).replaceAllUsesWith(
+        registers.get(registers.find(element)));
+}
+
+static void lowerApplyBody(ThreadCode &code, ApplyOp apply,
+                           const Layout &layout, const Poly &reg) {
+  Prover &prover = code.prover;
+  unsigned rank = apply.getBounds().size();
+  Polys inFirstThread = layout.getCoordinates(prover, rank, reg, 0);
+  Poly replica = layout.getReplica(prover, code.getRank());
+  SmallVector<Operation *> lowered;
+  apply.getBody()->walk([&](Operation *op) {
+    auto load = dyn_cast<LoadOp>(op);
+    auto store = dyn_cast<StoreOp>(op);
+    if (!load && !store)
+      return;
+    Value span = load ? load.getSpan() : store.getSpan();
+    if (isFragment(span)) {
+      accessRegister(prover, op, span,
+                     load ? load.getIndices() : store.getIndices(),
+                     inFirstThread);
+      lowered.push_back(op);
+    } else if (store && getSpanType(span).getStorage() != Storage::Local &&
+               replica != 0) {
+      // Threads that hold copies of an element leave its effects to the first.
+      ThreadCode first(prover, op);
+      first.when({-replica}, [&] { first.clone(*op); });
+      lowered.push_back(op);
+    }
+  });
+  for (Operation *op : lowered)
+    op->erase();
+}
+
+static void lowerApply(ApplyOp apply) {
+  Prover prover;
+  ThreadCode code(prover, apply);
+  Polys shape = prover.get(apply.getBounds());
+  auto runBody = [&](ArrayRef<Poly> coordinates) {
+    inlineBody(code, apply,
+               llvm::map_to_vector(coordinates, [&](const Poly &poly) {
+                 return code.emit(poly);
+               }));
+  };
+  if (!apply.getLayout()) {
+    for (Poly &extent : shape)
+      extent = prover.max(extent, 0);
+    code.inTeam([&] {
+      code.loop(code.getRank(), product(shape), code.getTeamSize(), Unroll::No,
+                [&](const Poly &number) {
+                  runBody(prover.delinearize(number, shape));
+                });
+    });
+    return;
+  }
+
+  Layout layout(apply.getLayoutAttr());
+  auto visit = [&](const Poly &reg) {
+    Polys coordinates =
+        layout.getCoordinates(prover, shape.size(), reg, code.getRank());
+    Facts isReal;
+    for (auto [coordinate, extent] : llvm::zip(coordinates, shape))
+      isReal.push_back(extent - 1 - coordinate);
+    code.when(isReal, [&] {
+      lowerApplyBody(code, apply, layout, reg);
+      runBody(coordinates);
+    });
+  };
+  code.inTeam(
+      [&] {
+        code.loop(layout.getSize(LayoutInput::Register), Unroll::Fully, visit);
+      },
+      layout.getSize(LayoutInput::Thread));
+}
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+static void lower(ThreadCode &code, LoadOp load) {
+  // Outside `apply`, planning leaves only fragments of one element.
+  if (isFragment(load.getSpan()))
+    return load.replaceAllUsesWith(Registers(code, load.getSpan()).get(0));
+  Value stored = SpanAccessor(code, load.getSpan())
+                     .read(code.prover.get(load.getIndices()));
+  load.replaceAllUsesWith(fromStored(code, stored, load.getType()));
+}
+
+static void lower(ThreadCode &code, StoreOp store) {
+  SpanAccessor span(code, store.getSpan());
+  code.inTeam(
+      [&] {
+        span.write(toStored(code, store.getValue()),
+                   code.prover.get(store.getIndices()));
+      },
+      1);
+}
+
+static void lower(ThreadCode &code, FillOp fill) {
+  if (!isFragment(fill.getSpan()))
+    return emitFill(code, fill.getValue(), fill.getSpan());
+  Registers registers(code, fill.getSpan());
+  code.loop(registers.size(), Unroll::Fully,
+            [&](const Poly &reg) { registers.set(reg, fill.getValue()); });
+}
+
+static void lower(ThreadCode &code, CopyOp copy) {
+  emitCopy(code, copy.getSource(), copy.getDest());
+}
+
+static void lower(ThreadCode &code, AtomicCopyOp copy) {
+  emitAtomicCopy(code, copy.getKind(), copy.getSource(), copy.getDest());
+}
+
+static bool needsCpAsync(CopyOp copy) {
+  return copy.getGrouped() && copy.getSource().getType().isInGlobalMemory() &&
+         copy.getDest().getType().getStorage() == Storage::Shared;
+}
+
+static void lowerMemoryOps(func::FuncOp function) {
+  SmallVector<Operation *> ops;
+  function.walk([&](Operation *op) {
+    if (isa<LoadOp, StoreOp, FillOp, AtomicCopyOp>(op) ||
+        (isa<CopyOp>(op) && !needsCpAsync(cast<CopyOp>(op))))
+      ops.push_back(op);
+  });
+  Prover prover;
+  for (Operation *op : ops) {
+    ThreadCode code(prover, op);
+    TypeSwitch<Operation *>(op)
+        .Case<LoadOp, StoreOp, FillOp, CopyOp, AtomicCopyOp>(
+            [&](auto typed) { lower(code, typed); });
+  }
+  for (Operation *op : ops)
+    op->erase();
+}
+
+//===----------------------------------------------------------------------===//
+// Control flow
+//===----------------------------------------------------------------------===//
+
+static void lowerControl(ImplicitLocOpBuilder &builder, ParallelOp parallel) {
+  Prover prover;
+  Polys indices = prover.delinearize(getInstanceNumber(prover, parallel),
+                                     prover.get(parallel.getBounds()));
+  inlineBody(builder, parallel, IndexEmitter(prover, builder).emit(indices));
+}
+
+static void lowerControl(ImplicitLocOpBuilder &builder, ForeachOp nest) {
+  Value zero = arith::ConstantIndexOp::create(builder, 0),
+        one = arith::ConstantIndexOp::create(builder, 1);
+  SmallVector<Value> indices;
+  LoopLikeOpInterface loop;
+  for (auto [dim, bound] : llvm::enumerate(nest.getBounds())) {
+    loop = buildLoop(
+        builder, nest.getStarts().empty() ? zero : nest.getStarts()[dim], bound,
+        nest.getSteps().empty() ? one : nest.getSteps()[dim]);
+    indices.push_back(*loop.getSingleInductionVar());
+    builder.setInsertionPointToStart(indices.back().getParentBlock());
+  }
+  if (nest.getUnroll())
+    requestUnrolling(loop, static_cast<int64_t>(*nest.getUnroll()));
+  inlineBody(builder, nest, indices);
+}
+
+static void lowerControl(ImplicitLocOpBuilder &builder, InThreadsOp region) {
+  builder.setInsertionPoint(
+      scf::IfOp::create(builder, region.getCondition()).thenYield());
+  inlineBody(builder, region, {});
+}
+
+namespace {
+struct ConvertTileFlowToAffinePass
+    : croq::impl::ConvertTileFlowToAffineBase<ConvertTileFlowToAffinePass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (failed(verifyPlanned(function)))
+      return signalPassFailure();
+    function.walk([](ApplyOp apply) {
+      lowerApply(apply);
+      apply.erase();
+    });
+    lowerMemoryOps(function);
+    // Inner levels go first, since they ask for the width of the outer ones.
+    function.walk([](Operation *op) {
+      TypeSwitch<Operation *>(op).Case<ParallelOp, ForeachOp, InThreadsOp>(
+          [](auto typed) {
+            ImplicitLocOpBuilder builder(typed.getLoc(), typed);
+            lowerControl(builder, typed);
+            typed.erase();
+          });
+    });
+    eraseDeadOps(function);
+  }
+};
+} // namespace

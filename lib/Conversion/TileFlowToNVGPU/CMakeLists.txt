@@ -1,0 +1,14 @@
+croq_add_library(CroqTileFlowToNVGPU
+  Events.cpp
+  Folds.cpp
+  Mma.cpp
+  OutlineKernels.cpp
+  TileFlowToNVGPU.cpp
+  Tma.cpp
+
+  LINK_LIBS
+  CroqThreadCode
+  MLIRFuncDialect
+  MLIRPass
+  MLIRTransformUtils
+)

@@ -1,0 +1,37 @@
+croq_add_library(CroqTileFlowTransforms
+  AssignFragmentLayouts.cpp
+  AssignSharedLayouts.cpp
+  AssignTeams.cpp
+  CheckBounds.cpp
+  CheckFutures.cpp
+  CheckPlacement.cpp
+  CheckWindows.cpp
+  ElectProducers.cpp
+  ExpandCollectives.cpp
+  ExpandFolds.cpp
+  FormLaunches.cpp
+  FragmentBuilder.cpp
+  FragmentLayouts.cpp
+  Hazards.cpp
+  InferEffects.cpp
+  InsertBarriers.cpp
+  InsertProxyFences.cpp
+  LoopTransfers.cpp
+  LowerFutures.cpp
+  LowerShapes.cpp
+  NormalizeTransfers.cpp
+  Obligations.cpp
+  PassDetail.cpp
+  PipelineLoops.cpp
+  PlanSharedMemory.cpp
+  PrivatizeBuffers.cpp
+  SpecializeVariants.cpp
+  WidenWindows.cpp
+
+  LINK_LIBS
+  CroqAnalysis
+  CroqTileFlowDialect
+  MLIRFuncDialect
+  MLIRPass
+  MLIRTransformUtils
+)

@@ -1,0 +1,112 @@
+//===- Hazards.cpp - Which threads two accesses must join -----------------===//
+
+#include "Hazards.h"
+
+using namespace mlir;
+using namespace croq;
+using namespace croq::tileflow;
+
+/// Bounds the search from a load to the stores that use it.
+constexpr size_t kMaxDependents = 32;
+
+/// The team whose first thread alone makes, or needs, the access of `op`.
+TeamAttr HazardAnalysis::getLeaderTeam(Operation *op) {
+  if (isa<StoreOp, TmaLoadOp>(op))
+    return cast<CollectiveOpInterface>(op).getTeamAttr();
+  if (!isa<LoadOp>(op))
+    return nullptr;
+  // In `x.at(0) += 1` every thread loads, but only the one that stores matters.
+  TeamAttr team;
+  SetVector<Operation *> dependents(op->user_begin(), op->user_end());
+  for (size_t i = 0; i < dependents.size(); ++i) {
+    Operation *user = dependents[i];
+    auto store = dyn_cast<StoreOp>(user);
+    if (i == kMaxDependents || user->getBlock() != op->getBlock() ||
+        (store ? team && team != store.getTeamAttr()
+               : user->getNumResults() == 0 || user->getNumRegions() != 0 ||
+                     !isMemoryEffectFree(user)))
+      return nullptr;
+    if (store)
+      team = store.getTeamAttr();
+    dependents.insert(user->user_begin(), user->user_end());
+  }
+  return team;
+}
+
+Facts HazardAnalysis::getThreadFacts(const Access &access) {
+  Poly thread = prover.getThreadId(access.op);
+  const BitVector &mask = threads.getControl(access.op).mask;
+  if (mask.none())
+    return {-1};
+  Facts facts;
+  if (!mask.all())
+    facts = {thread - mask.find_first(), mask.find_last() - thread};
+  if (TeamAttr team = getLeaderTeam(access.op); team && team.getWidth() != 1)
+    addEquality(facts,
+                team.getWidth() == 0 ? thread
+                                     : prover.mod(thread, team.getWidth()),
+                team.getFirst());
+  return facts;
+}
+
+Level HazardAnalysis::compute(const Access &first, const Access &second,
+                              Operation *loop) {
+  Renamer rename(prover, [&](const Atom &leaf) {
+    return !leaf.value || isDefinedIn(leaf, loop) ||
+           threads.getVariance(leaf.value) != Level::Block;
+  });
+  Facts facts;
+  if (first.span) {
+    std::optional<Facts> overlap = overlaps.getOverlap(first, rename, second);
+    if (!overlap)
+      return Level::Thread;
+    facts = *overlap;
+  } else if (TeamAttr team = getLeaderTeam(second.op); team.getWidth() != 0) {
+    // Only the team that issues a load waits for it.
+    Poly run = prover.floorDiv(prover.getThreadId(second.op), team.getWidth());
+    addEquality(facts, run, rename(run));
+  }
+  llvm::append_range(facts, rename(getThreadFacts(first)));
+  llvm::append_range(facts, getThreadFacts(second));
+
+  Poly thread = prover.getThreadId(second.op);
+  auto maySpan = [&](Level level) {
+    Poly run = prover.floorDiv(thread, getLevelWidth(level));
+    return llvm::any_of(std::array{1, -1}, [&](int sign) {
+      Facts apart{(run - rename(run)) * sign - 1};
+      llvm::append_range(apart, facts);
+      return overlaps.mayPrecede(apart, loop, rename);
+    });
+  };
+  if (!maySpan(Level::Thread))
+    return Level::Thread;
+  // Narrow barriers pay only where groups work on their own.
+  auto isInGroup = [](Operation *op) {
+    auto collective = dyn_cast<CollectiveOpInterface>(op);
+    TeamAttr team = collective ? collective.getTeamAttr() : nullptr;
+    return getGroupLevel(op) != Level::Block || (team && team.getWidth() > 1);
+  };
+  if (isInGroup(first.op) && isInGroup(second.op))
+    for (Level level : {Level::Warp, Level::Warpgroup})
+      if (threads.getThreadCount().value_or(1) % getLevelWidth(level) == 0 &&
+          !maySpan(level))
+        return level;
+  return Level::Block;
+}
+
+Level HazardAnalysis::getLevel(const Access &first, const Access &second,
+                               Operation *loop) {
+  if ((!first.isWrite && !second.isWrite) ||
+      (first.isAtomic && second.isAtomic) || !first.span != !second.span)
+    return Level::Thread;
+  if (first.span ? !overlaps.mayAlias(first.getRoot(), second.getRoot())
+                 : first.isWrite)
+    return Level::Thread;
+  auto [entry, isNew] =
+      known.try_emplace({{first.op, first.span, first.isWrite},
+                         {second.op, second.span, second.isWrite},
+                         loop});
+  if (isNew)
+    entry->second = compute(first, second, loop);
+  return entry->second;
+}

@@ -1,0 +1,36 @@
+//===- Hazards.h - Which threads two accesses must join ---------*- C++ -*-===//
+
+#ifndef CROQ_LIB_DIALECT_TILEFLOW_TRANSFORMS_HAZARDS_H
+#define CROQ_LIB_DIALECT_TILEFLOW_TRANSFORMS_HAZARDS_H
+
+#include "PassDetail.h"
+
+namespace croq::tileflow {
+
+/// Finds the accesses that different threads make to the same element.
+class HazardAnalysis {
+public:
+  explicit HazardAnalysis(ThreadAnalysis &threads) : threads(threads) {}
+
+  /// The level of the narrowest barrier that orders `second` after `first`;
+  /// `thread` if none is needed. With a `loop`, `first` is in an earlier
+  /// iteration of it. An access with no span stands for the phases of events.
+  Level getLevel(const Access &first, const Access &second,
+                 mlir::Operation *loop);
+
+private:
+  Level compute(const Access &first, const Access &second,
+                mlir::Operation *loop);
+  Facts getThreadFacts(const Access &access);
+  TeamAttr getLeaderTeam(mlir::Operation *op);
+
+  ThreadAnalysis &threads;
+  Prover prover;
+  OverlapAnalysis overlaps{prover};
+  using Side = std::tuple<mlir::Operation *, mlir::Value, unsigned>;
+  llvm::DenseMap<std::tuple<Side, Side, mlir::Operation *>, Level> known;
+};
+
+} // namespace croq::tileflow
+
+#endif // CROQ_LIB_DIALECT_TILEFLOW_TRANSFORMS_HAZARDS_H

@@ -1,0 +1,33 @@
+//===- LoopTransfers.h - The imports and exports of a loop ------*- C++ -*-===//
+
+#ifndef CROQ_LIB_DIALECT_TILEFLOW_TRANSFORMS_LOOPTRANSFERS_H
+#define CROQ_LIB_DIALECT_TILEFLOW_TRANSFORMS_LOOPTRANSFERS_H
+
+#include "PassDetail.h"
+
+namespace croq::tileflow {
+
+/// A transfer between global and shared memory that stands directly in a loop.
+struct LoopTransfer {
+  TransferOpInterface op;
+  /// The shared buffer.
+  AllocOp buffer;
+  bool usesTma = false;
+};
+
+/// What a pipeline can take out of step with the rest of a loop's body.
+struct LoopTransfers {
+  llvm::SmallVector<LoopTransfer> imports;
+  /// Those that use TMA finish late. Ordinary stores need no help for that.
+  llvm::SmallVector<LoopTransfer> exports;
+  /// The ops of the body that the imports' operands need, in order.
+  llvm::SmallVector<mlir::Operation *> importSlice;
+};
+
+/// Fails, with an error that names both accesses, if a dependence forbids the
+/// overlap.
+mlir::FailureOr<LoopTransfers> analyzeTransfers(ForeachOp loop);
+
+} // namespace croq::tileflow
+
+#endif // CROQ_LIB_DIALECT_TILEFLOW_TRANSFORMS_LOOPTRANSFERS_H

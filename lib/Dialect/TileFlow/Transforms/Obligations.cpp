@@ -1,0 +1,154 @@
+//===- Obligations.cpp - Proving, refuting or checking --------------------===//
+
+#include "Obligations.h"
+
+using namespace mlir;
+using namespace croq;
+using namespace croq::tileflow;
+
+std::string Obligations::describeValue(const Poly &value) const {
+  std::string text;
+  for (const Poly::Term &term : llvm::reverse(value.getTerms())) {
+    SmallVector<std::string> factors;
+    std::string magnitude =
+        StringRef(std::to_string(term.coefficient)).ltrim('-').str();
+    if (term.atoms.empty() || magnitude != "1")
+      factors.push_back(magnitude);
+    for (AtomId id : term.atoms) {
+      const Atom &atom = prover[id];
+      StringAttr symbol = atom.kind == Atom::Extent
+                              ? getSpanType(atom.value).getSymbol(atom.dim)
+                              : nullptr;
+      if (!symbol)
+        return "a run-time value";
+      factors.push_back(symbol.str());
+    }
+    if (!text.empty())
+      text += term.coefficient < 0 ? " - " : " + ";
+    else if (term.coefficient < 0)
+      text = "-";
+    text += llvm::join(factors, " * ");
+  }
+  return text.empty() ? "0" : text;
+}
+
+std::string Obligations::format(const Obligation &obligation) const {
+  std::string text;
+  for (StringRef rest = obligation.message; !rest.empty();) {
+    auto [literal, after] = rest.split('{');
+    text += literal;
+    rest = after;
+    unsigned position = 0;
+    if (rest.consume_front("{"))
+      text += '{';
+    else if (!rest.consumeInteger(10, position) && rest.consume_front("}"))
+      text += describeValue(obligation.values[position]);
+  }
+  return text;
+}
+
+bool Obligations::settle(Obligation &obligation, const Facts &facts) {
+  llvm::erase_if(obligation.conditions, [&](const Poly &condition) {
+    return prover.proves(condition, facts);
+  });
+  if (llvm::none_of(obligation.conditions, [&](const Poly &condition) {
+        return prover.proves(-condition - 1, facts);
+      }))
+    return obligation.conditions.empty();
+  // Code that never runs breaks no rule.
+  if (!prover.provesEmpty(facts)) {
+    emitError(obligation.loc) << format(obligation);
+    failed = true;
+  }
+  return true;
+}
+
+Value Obligations::emitCheck(Operation *op, const Obligation &obligation,
+                             const Facts &premises) {
+  ImplicitLocOpBuilder builder(obligation.loc, op);
+  IndexEmitter emitter(prover, builder);
+  Value holds = emitter.emitConditions(obligation.conditions);
+  for (const Poly &premise : premises)
+    holds = arith::OrIOp::create(builder, holds,
+                                 emitter.emitConditions({-premise - 1}));
+  AssertOp::create(builder, holds, obligation.message,
+                   emitter.emit(obligation.values));
+  return holds;
+}
+
+void Obligations::requireBefore(Operation *op, Obligation obligation,
+                                Facts premises) {
+  Facts facts = prover.getFacts(op);
+  llvm::erase_if(premises, [&](const Poly &premise) {
+    return prover.proves(premise, facts);
+  });
+  llvm::append_range(facts, premises);
+  if (!settle(obligation, facts))
+    emitCheck(op, obligation, premises);
+}
+
+/// If `op` runs for every value of the indices around it, the worst of them
+/// decides, and the host can check that one.
+bool Obligations::hoist(Operation *op, const Obligation &obligation,
+                        const Facts &facts) {
+  auto launch = op->getParentOfType<LaunchOp>();
+  Polys indices;
+  Facts premises{prover.get(launch.getThreads()) - 1};
+  for (Operation *parent = op; parent != launch;) {
+    parent = parent->getParentOp();
+    auto region = dyn_cast<IndexedRegionOpInterface>(parent);
+    if (!region)
+      return false;
+    auto loop = dyn_cast<ForeachOp>(parent);
+    for (auto [dim, bound] : llvm::enumerate(region.getBounds())) {
+      if (loop && !loop.getSteps().empty() &&
+          !getConstantIntValue(loop.getSteps()[dim]))
+        return false;
+      Poly start = loop && !loop.getStarts().empty()
+                       ? prover.get(loop.getStarts()[dim])
+                       : 0;
+      premises.push_back(prover.get(bound) - start - 1);
+      if (prover.get(bound) - start != 1)
+        indices.push_back(prover.get(region.getIndices()[dim]));
+    }
+  }
+
+  auto isKnownToHost = [&](const Poly &poly) {
+    return isAvailableBefore(prover, poly, launch);
+  };
+  SmallVector<Obligation, 2> worstCases;
+  for (const Poly &condition : obligation.conditions) {
+    std::optional<Polys> worst = prover.findMinimum(condition, indices, facts);
+    if (!worst)
+      return false;
+    Obligation &check = worstCases.emplace_back(obligation);
+    check.conditions = {condition};
+    for (Poly &poly : llvm::concat<Poly>(check.conditions, check.values)) {
+      for (auto [index, value] : llvm::zip(indices, *worst))
+        poly = prover.substitute(poly, index, value);
+      if (!isKnownToHost(poly))
+        return false;
+    }
+  }
+  if (!llvm::all_of(premises, isKnownToHost))
+    return false;
+  for (const Obligation &check : worstCases)
+    requireBefore(launch, check, premises);
+  return true;
+}
+
+Value Obligations::require(Operation *op, Obligation obligation) {
+  llvm::erase_if(obligation.conditions, [&](const Poly &condition) {
+    return prover.getRange(condition).low >= 0;
+  });
+  if (obligation.conditions.empty())
+    return {};
+  if (!op->getParentOfType<LaunchOp>()) {
+    requireBefore(op, obligation);
+    return {};
+  }
+  Facts facts = prover.getFacts(op);
+  if (settle(obligation, facts) || hoist(op, obligation, facts))
+    return {};
+  return emitCheck(op, obligation, {});
+}

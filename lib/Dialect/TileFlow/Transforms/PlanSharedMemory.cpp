@@ -1,0 +1,210 @@
+//===- PlanSharedMemory.cpp - Offsets in shared memory --------------------===//
+
+#include "Obligations.h"
+#include "PassDetail.h"
+
+namespace croq::tileflow {
+#define GEN_PASS_DEF_PLANSHAREDMEMORY
+#include "croq/Dialect/TileFlow/Transforms/Passes.h.inc"
+} // namespace croq::tileflow
+
+using namespace mlir;
+using namespace croq;
+using namespace croq::tileflow;
+
+constexpr int64_t kEventBytes = 8;
+constexpr int64_t kMinAlignment = 16;
+
+namespace {
+struct Slot {
+  Operation *alloc;
+  Poly bytes;
+  int64_t alignment;
+  /// In the numbering of the launch's ops.
+  Interval lifetime;
+  Poly offset = 0;
+};
+
+class MemoryPlanner {
+public:
+  explicit MemoryPlanner(LaunchOp launch) : launch(launch), threads(launch) {}
+
+  LogicalResult run() {
+    number();
+    launch.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (auto events = dyn_cast<EventAllocOp>(op))
+        slots.push_back(
+            {op, events.getType().getSlots() * kEventBytes, kEventBytes, {}});
+      else if (auto alloc = dyn_cast<AllocOp>(op);
+               alloc && hasStorage(alloc, Storage::Shared))
+        slots.push_back({op, getBufferBytes(prover, alloc),
+                         getBufferAlignment(alloc), getLifetime(alloc)});
+    });
+    if (slots.empty())
+      return success();
+    Poly total = place();
+    if (failed(checkTotal(total)))
+      return failure();
+
+    ImplicitLocOpBuilder builder(launch.getLoc(), launch);
+    launch.getSharedBytesMutable().assign(
+        IndexEmitter(prover, builder).emit(total));
+    for (Slot &slot : slots) {
+      builder.setInsertionPoint(slot.alloc);
+      Value offset = IndexEmitter(prover, builder).emit(slot.offset);
+      if (auto alloc = dyn_cast<AllocOp>(slot.alloc))
+        alloc.getOffsetMutable().assign(offset);
+      else
+        cast<EventAllocOp>(slot.alloc).getOffsetMutable().assign(offset);
+    }
+    return success();
+  }
+
+private:
+  void number() {
+    int64_t next = 0;
+    launch.walk([&](Operation *op, const WalkStage &stage) {
+      if (stage.isBeforeAllRegions())
+        ranges[op].low = next++;
+      if (stage.isAfterAllRegions())
+        ranges[op].high = next++;
+    });
+    for (InThreadsOp region : collect<InThreadsOp>(launch))
+      if (region.getAsync())
+        extend(concurrent, ranges[region]);
+  }
+
+  static void extend(Interval &range, Interval other) {
+    range = {std::min(range.low, other.low), std::max(range.high, other.high)};
+  }
+
+  void addUse(Interval &lifetime, Operation *user, Operation *alloc) {
+    extend(lifetime, ranges[user]);
+    for (Operation *op = user; op != launch; op = op->getParentOp()) {
+      Operation *parent = op->getParentOp();
+      const Control &control = threads.getControl(op);
+      // Where threads part ways, no barrier could separate two owners of a
+      // byte.
+      bool isSplit = parent != launch && (control.divergence != Level::Block ||
+                                          !control.mask.all());
+      bool isCarried = isa<ForeachOp, scf::ForOp, scf::WhileOp>(parent) &&
+                       !parent->isAncestor(alloc);
+      if (isSplit || isCarried)
+        extend(lifetime, ranges[parent]);
+      if (auto region = dyn_cast<InThreadsOp>(parent);
+          region && region.getAsync())
+        extend(lifetime, concurrent);
+    }
+  }
+
+  Interval getLifetime(AllocOp alloc) {
+    Interval lifetime{INT64_MAX, INT64_MIN};
+    for (OpOperand *use : getFinalUses(alloc)) {
+      Operation *user = use->getOwner();
+      addUse(lifetime, user, alloc);
+      // A TMA load writes until its event is waited for.
+      for (Operation *trigger : user->getUsers())
+        if (auto bound = dyn_cast<EventTriggerOp>(trigger))
+          for (Operation *wait : bound.getEvent().getUsers())
+            addUse(lifetime, wait, alloc);
+    }
+    return lifetime;
+  }
+
+  /// The lowest offset at which `slot` meets none of `placed`, which is sorted
+  /// by offset.
+  static int64_t findGap(const Slot &slot, ArrayRef<Slot *> placed) {
+    int64_t offset = 0;
+    for (const Slot *other : placed) {
+      if (other->lifetime.high < slot.lifetime.low ||
+          slot.lifetime.high < other->lifetime.low)
+        continue;
+      if (offset + *slot.bytes.getConstant() <= *other->offset.getConstant())
+        break;
+      offset = std::max<int64_t>(
+          offset, llvm::alignTo(*(other->offset + other->bytes).getConstant(),
+                                slot.alignment));
+    }
+    return offset;
+  }
+
+  /// Strictly aligned and large buffers go first, and those of run-time size
+  /// last.
+  Poly place() {
+    SmallVector<Slot *> order(llvm::make_pointer_range(slots)), placed;
+    llvm::sort(order, [](const Slot *lhs, const Slot *rhs) {
+      auto getKey = [](const Slot *slot) {
+        return std::tuple(!slot->bytes.getConstant(), -slot->alignment,
+                          -slot->bytes.getConstant().value_or(0), slot);
+      };
+      return getKey(lhs) < getKey(rhs);
+    });
+    Poly end;
+    for (Slot *slot : order) {
+      if (!slot->bytes.getConstant()) {
+        slot->offset = prover.ceilDiv(end, kMinAlignment) * kMinAlignment;
+        end = slot->offset + slot->bytes;
+        continue;
+      }
+      int64_t offset = findGap(*slot, placed);
+      slot->offset = offset;
+      end = prover.max(end, slot->offset + slot->bytes);
+      placed.insert(
+          llvm::partition_point(placed,
+                                [&](const Slot *other) {
+                                  return *other->offset.getConstant() <= offset;
+                                }),
+          slot);
+    }
+    return end;
+  }
+
+  LogicalResult checkTotal(const Poly &total) {
+    const Arch &arch = getArch(launch);
+    int64_t least = std::max<int64_t>(prover.getRange(total).low, 0);
+    if (least <= arch.maxSharedBytes) {
+      Obligations obligations(prover);
+      obligations.requireBefore(
+          launch, {launch.getLoc(),
+                   {arch.maxSharedBytes - total},
+                   "this kernel needs {0} bytes of shared memory, but " +
+                       arch.name.str() + " has {1}",
+                   {total, arch.maxSharedBytes}});
+      return failure(obligations.hasFailed());
+    }
+    InFlightDiagnostic error = emitError(launch.getLoc());
+    error << "this kernel needs " << least << " bytes of shared memory, but "
+          << arch.name << " has " << arch.maxSharedBytes;
+    for (const Slot &slot : slots) {
+      if (!slot.bytes.getConstant())
+        continue;
+      Diagnostic &note = error.attachNote(slot.alloc->getLoc());
+      note << *slot.bytes.getConstant() << " bytes for ";
+      if (auto alloc = dyn_cast<AllocOp>(slot.alloc))
+        note << "'" << getSpanName(alloc) << "', " << describe(alloc.getType());
+      else
+        note << "events";
+    }
+    return error;
+  }
+
+  LaunchOp launch;
+  ThreadAnalysis threads;
+  Prover prover;
+  SmallVector<Slot, 0> slots;
+  DenseMap<Operation *, Interval> ranges;
+  /// From the first asynchronous region to the last.
+  Interval concurrent{INT64_MAX, INT64_MIN};
+};
+} // namespace
+
+namespace {
+struct PlanSharedMemoryPass
+    : tileflow::impl::PlanSharedMemoryBase<PlanSharedMemoryPass> {
+  void runOnOperation() override {
+    for (LaunchOp launch : collect<LaunchOp>(getOperation()))
+      if (failed(MemoryPlanner(launch).run()))
+        return signalPassFailure();
+  }
+};
+} // namespace
