@@ -122,14 +122,20 @@ std::string Profile::Counts::format(const std::string &label) const {
 std::string Profile::KernelCounts::format() const {
   // By file, which is empty for the PTX itself, and line.
   std::map<std::pair<std::string, uint32_t>, Counts> lines;
-  Counts total;
+  Counts total, unattributed;
+  bool hasSource =
+      std::ranges::any_of(kernel->code, [&](const Instruction &instruction) {
+        return kernel->findSourceFile(*instruction.statement) != nullptr;
+      });
   for (size_t index = 0; index < byInstruction.size(); ++index) {
     if (byInstruction[index].instructions == 0)
       continue;
     const syntax::Statement &statement = *kernel->code[index].statement;
     const std::string *file = kernel->findSourceFile(statement);
-    lines[{file ? *file : "", file ? statement.source.line : statement.line}]
-        .add(byInstruction[index]);
+    Counts &row = file        ? lines[{*file, statement.source.line}]
+                  : hasSource ? unattributed
+                              : lines[{"", statement.line}];
+    row.add(byInstruction[index]);
     total.add(byInstruction[index]);
   }
   std::string text = concat("kernel '", kernel->name, "', ", launches,
@@ -140,6 +146,8 @@ std::string Profile::KernelCounts::format() const {
     text += counts.format(place.first.empty()
                               ? concat("PTX line ", place.second)
                               : concat(place.first, ":", place.second));
+  if (unattributed.instructions != 0)
+    text += unattributed.format("no source line");
   return text + total.format("total");
 }
 

@@ -70,6 +70,7 @@ def test_source_lines_sum_over_warps_and_blocks(unsanitized):
     rows = profile(unsanitized, code, grid=5, threads=64)
     assert [rows[f"a.co:{line}"]["instructions"] for line in (3, 4, 5)] == ["20", "300", "10"]
     assert list(rows["a.co:5"].values())[1:] == ["-", "1280", "100%", "-", "-"]
+    assert list(rows)[-3:] == ["a.co:6", "no source line", "total"]
     assert rows["total"]["written"] == "1280"
 
 
