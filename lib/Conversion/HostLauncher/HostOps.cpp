@@ -13,6 +13,11 @@ using namespace croq;
 using namespace croq::tileflow;
 using Predicate = LLVM::ICmpPredicate;
 
+/// Coordinates are signed 32-bit integers, and a box may overhang the tensor.
+static constexpr int64_t kMaxTmaExtent =
+    AssumeLayoutOp::kMaxExtent - 2 * kMaxTmaBoxExtent;
+static constexpr int64_t kMaxTmaStrideBytes = (int64_t{1} << 40) - 1;
+
 bool croq::isDeviceMemRef(Type type) {
   auto memref = dyn_cast<MemRefType>(type);
   return memref && memref.getMemorySpace();
@@ -105,12 +110,18 @@ static Value lower(HostBuilder &builder, HasLayoutOp op,
                                  compare(builder, value, predicate, constant));
   };
   for (unsigned dim : llvm::seq(type.getRank())) {
-    need(builder.extent(span, dim), Predicate::sle, AssumeLayoutOp::kMaxExtent);
-    Value stride = loadStrideOr(builder, span, dim, 1);
-    if (dim + 1 == type.getRank())
-      need(stride, Predicate::eq, 1);
-    else
-      need(stride, Predicate::sge, 0);
+    need(builder.extent(span, dim), Predicate::sle, kMaxTmaExtent);
+    unsigned last = type.getRank() - 1;
+    if (dim == last) {
+      need(loadStrideOr(builder, span, dim, 1), Predicate::eq, 1);
+      continue;
+    }
+    // A fast kernel may use TMA, which takes only rows that lie apart.
+    int64_t limit = kMaxTmaStrideBytes / type.getElementBytes();
+    Value stride = loadStrideOr(builder, span, dim, limit);
+    need(stride, Predicate::ule, limit);
+    Value row = builder.extent(span, last);
+    need(LLVM::SubOp::create(builder, stride, row), Predicate::sge, 0);
   }
   return result;
 }

@@ -20,6 +20,18 @@ static CroqSpan vector(float *data, int64_t stride) {
   return (CroqSpan){data, CROQ_F32, 1, {4}, {stride}};
 }
 
+CroqStatus croq_entry_fits(CroqContext *context, void **arguments);
+
+/// Prints whether a matrix of 8 columns suits the fast variant.
+static void fits(CroqContext *context, void *data, int64_t rows,
+                 int64_t pitch) {
+  CroqSpan matrix = {data, CROQ_F32, 2, {rows, 8}, {pitch, 1}};
+  char result;
+  void *arguments[] = {&matrix, &result};
+  if (croq_entry_fits(context, arguments) == CROQ_OK)
+    putchar(result ? 'y' : 'n');
+}
+
 int main(void) {
   const float values[] = {1, 2, 3, 4};
   CroqContext *context;
@@ -35,6 +47,12 @@ int main(void) {
   scale(context, vector(x, 1), vector(x, 1));
   scale(context, vector(x, 1), vector(x + 1, 1));
   scale(context, vector(x, 1), vector(y, 0));
+  const int64_t pitches[] = {8, 12, 10, 4, 0, -8, INT64_C(1) << 38};
+  for (size_t i = 0; i < sizeof pitches / sizeof *pitches; ++i)
+    fits(context, x, 2, pitches[i]);
+  fits(context, x, 1, -3);
+  fits(context, x, INT32_MAX - 512, 8);
+  fits(context, x, INT32_MAX - 511, 8);
   croqDestroyContext(context);
   return 0;
 }

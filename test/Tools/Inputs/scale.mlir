@@ -76,4 +76,9 @@ module attributes {gpu.container_module, tileflow.stage = "nvgpu"} {
       gpu.return
     }
   }
+
+  func.func @fits(%a: !tileflow.span<global f32 [?, ?]>) -> i1 {
+    %ok = tileflow.has_layout %a align 16 : !tileflow.span<global f32 [?, ?]>
+    return %ok : i1
+  }
 }
