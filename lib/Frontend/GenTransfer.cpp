@@ -26,6 +26,7 @@ struct IRGen::Transfer {
   IntegerAttr swizzle;
   EvictionAttr eviction;
   bool isAsync = false;
+  bool isMulticast = false;
   /// Of `async<event>`.
   std::optional<Events> event;
 };
@@ -102,12 +103,13 @@ LogicalResult IRGen::readModifier(const ast::Modifier &modifier,
     return success();
   }
   // Every transfer fills what lies outside its source, so `zfill` adds nothing.
-  if (name == "async" || name == "zfill")
+  transfer.isMulticast |= name == "multicast";
+  if (name == "async" || name == "zfill" || name == "multicast")
     return checkArity(name, modifier.args.size(), 0);
-  return refuseName(
-      "modifier", name,
-      {"async", "swiz", "swizzle", "zfill", "evict_first", "evict_last"},
-      {"multicast", "promote", "sp"});
+  return refuseName("modifier", name,
+                    {"async", "swiz", "swizzle", "zfill", "evict_first",
+                     "evict_last", "multicast"},
+                    {"promote", "sp"});
 }
 
 /// A storage's name asks for a buffer of the shape that the transfer gives.
@@ -147,7 +149,8 @@ Operation *IRGen::createTransfer(const Transfer &transfer, Value dest) {
   if (transfer.isTma)
     return transfer.kind == "load" ||
                    getSpanType(dest).getStorage() == Storage::Shared
-               ? createOp(std::type_identity<TmaLoadOp>(), transfer.eviction)
+               ? createOp(std::type_identity<TmaLoadOp>(), transfer.eviction,
+                          transfer.isMulticast)
                : createOp(std::type_identity<TmaStoreOp>());
   if (transfer.combiner)
     return createOp(std::type_identity<AtomicCopyOp>(), *transfer.combiner);
@@ -187,6 +190,8 @@ Entity IRGen::emitTransfer(const ast::OperationExpr &expr) {
     return Invalid();
   if (transfer.eviction && !isa<TmaLoadOp>(op))
     error() << "only a TMA load takes an eviction hint";
+  if (transfer.isMulticast && !isa<TmaLoadOp>(op))
+    error() << "only a TMA load can be multicast";
   Future future{cast<TransferOpInterface>(op).getFuture(), dest};
   if (transfer.event)
     announced[{builder.getBlock(), transfer.event->array}].emplace_back(
@@ -313,7 +318,7 @@ void IRGen::emitWait(const ast::SignalStmt &stmt) {
 /// It also binds the transfers of this body that named the event in
 /// `async<...>`.
 LogicalResult IRGen::trigger(const Events &events, Value slot,
-                             SmallVector<Value> futures) {
+                             SmallVector<Value> futures, bool isForCluster) {
   for (auto [named, future] :
        std::exchange(announced[{builder.getBlock(), events.array}], {})) {
     require(applyBinary("==", makeIndex(named), makeIndex(slot)),
@@ -323,11 +328,13 @@ LogicalResult IRGen::trigger(const Events &events, Value slot,
     futures.push_back(future);
   }
   return verifyNewOp(create<EventTriggerOp>(events.array, slot, events.isCyclic,
-                                            futures, /*team=*/nullptr));
+                                            futures, /*team=*/nullptr,
+                                            isForCluster));
 }
 
 void IRGen::emitTrigger(const ast::SignalStmt &stmt) {
-  if (stmt.scope && !stmt.scope.is("block"))
+  bool isForCluster = stmt.scope.is("cluster");
+  if (stmt.scope && !stmt.scope.is("block") && !isForCluster)
     return void(unsupported("'trigger." + stmt.scope.text + "'"));
   SmallVector<Value> futures;
   for (const ast::Expr *future : stmt.after) {
@@ -342,7 +349,7 @@ void IRGen::emitTrigger(const ast::SignalStmt &stmt) {
     if (!events)
       return void(expected("an event", entity));
     for (Value slot : getSlots(*events))
-      if (failed(trigger(*events, slot, futures)))
+      if (failed(trigger(*events, slot, futures, isForCluster)))
         return;
   }
 }

@@ -239,7 +239,7 @@ private:
   Value toCompletion(const Entity &entity);
   void emitWait(const ast::SignalStmt &stmt);
   LogicalResult trigger(const Events &events, Value slot,
-                        llvm::SmallVector<Value> futures);
+                        llvm::SmallVector<Value> futures, bool isForCluster);
   void emitTrigger(const ast::SignalStmt &stmt);
 
   // Fragments, `apply` and reductions (GenFragment.cpp).

@@ -34,11 +34,13 @@ void croq::buildPlan(OpPassManager &passes, const PipelineOptions &options) {
   functions.addPass(createExpandCollectives());
   functions.addPass(createAssignFragmentLayouts());
   functions.addPass(createLowerFutures());
+  functions.addPass(createSynchronizeClusters());
   functions.addPass(createElectProducers());
   functions.addPass(createAssignSharedLayouts());
   functions.addPass(createPlanSharedMemory());
   functions.addPass(createInsertBarriers());
   functions.addPass(createInsertProxyFences());
+  functions.addPass(createBalanceRegisters());
 }
 
 void croq::buildLowerToAffine(OpPassManager &passes,

@@ -17,6 +17,8 @@ constexpr int64_t kWarpgroupThreads = 4 * kWarpThreads;
 constexpr int64_t kMaxThreadsPerBlock = 1024;
 /// Blocks along x, y and z.
 constexpr std::array<int64_t, 3> kMaxGridSize = {INT32_MAX, 65535, 65535};
+/// The most blocks that every GPU with clusters can keep together.
+constexpr int64_t kMaxClusterSize = 8;
 /// Barrier 0 is the one that the whole block uses.
 constexpr int64_t kNumNamedBarriers = 16;
 constexpr int64_t kMaxRegistersPerThread = 255;

@@ -59,8 +59,13 @@ Events::Events(Prover &prover, LaunchOp launch) {
     // TMA updates the barriers from its own proxy.
     if (getArch(launch).hasTma)
       ProxyFenceOp::create(code, false);
+    if (launch.getClusterSize() > 1)
+      NVVM::FenceMbarrierInitOp::create(code);
   });
-  gpu::BarrierOp::create(code);
+  if (launch.getClusterSize() > 1)
+    buildClusterBarrier(code);
+  else
+    gpu::BarrierOp::create(code);
 }
 
 void Events::lower(ThreadCode &code, EventWaitOp wait) {
@@ -88,11 +93,22 @@ void Events::lower(ThreadCode &code, EventWaitOp wait) {
       "r,r,~{memory}", {emitBarrier(code, wait.getEvent(), slot), parity});
 }
 
+static void arriveInCluster(ThreadCode &code, Value barrier) {
+  for (int64_t block :
+       llvm::seq(code.op->getParentOfType<LaunchOp>().getClusterSize()))
+    code.emitPtx("{\n.reg .b32 remote;\nmapa.shared::cluster.u32 remote, $0, " +
+                     Twine(block) +
+                     ";\nmbarrier.arrive.shared::cluster.b64 _, [remote];\n}",
+                 "r,~{memory}", barrier);
+}
+
 LogicalResult Events::lower(ThreadCode &code, EventTriggerOp trigger) {
   LogicalResult result = success();
   auto arrive = [&] {
     Value barrier =
         emitBarrier(code, trigger.getEvent(), getSlot(code.prover, trigger));
+    if (trigger.getCluster())
+      return arriveInCluster(code, barrier);
     if (trigger.getFutures().empty())
       return void(
           NVVM::MBarrierArriveOp::create(code, Type(), barrier, Value()));

@@ -13,6 +13,8 @@ constexpr llvm::StringLiteral kSharedMemoryName = "croq_shared";
 /// All of the block's shared memory, as bytes.
 mlir::Value buildSharedMemory(mlir::ImplicitLocOpBuilder &builder);
 
+void buildClusterBarrier(mlir::ImplicitLocOpBuilder &builder);
+
 /// The mbarriers of one launch.
 class Events {
 public:

@@ -120,6 +120,16 @@ static gpu::GPUFuncOp buildKernel(LaunchOp launch, ArrayRef<Value> parameters) {
     kernel.setKnownBlockSizeAttr(
         builder.getDenseI32ArrayAttr({static_cast<int32_t>(*threads), 1, 1}));
 
+  if (launch.getCluster())
+    kernel->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(),
+                    builder.getDenseI32ArrayAttr(llvm::to_vector_of<int32_t>(
+                        launch.getClusterAttr().asArrayRef())));
+  // ptxas ignores setmaxnreg unless it knows the registers at the start.
+  launch.walk([&](NVVM::SetMaxRegisterOp) {
+    kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                    builder.getI32IntegerAttr(1));
+  });
+
   SmallVector<Value> fastSpans;
   for (auto assume : launch->getBlock()->getOps<AssumeLayoutOp>())
     fastSpans.push_back(assume.getBase());

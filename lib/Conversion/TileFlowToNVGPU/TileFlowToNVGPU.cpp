@@ -54,7 +54,21 @@ static void lowerWait(ThreadCode &code, WaitGroupOp wait) {
     lowerMmaWait(code, wait);
 }
 
+void croq::buildClusterBarrier(ImplicitLocOpBuilder &builder) {
+  NVVM::ClusterArriveOp::create(builder, UnitAttr());
+  NVVM::ClusterWaitOp::create(builder, UnitAttr());
+}
+
+static void lowerSetRegisters(ThreadCode &code, SetRegistersOp op) {
+  NVVM::SetMaxRegisterOp::create(code, op.getCount(),
+                                 op.getIncrease()
+                                     ? NVVM::SetMaxRegisterAction::increase
+                                     : NVVM::SetMaxRegisterAction::decrease);
+}
+
 static void lowerBarrier(ThreadCode &code, BarrierOp barrier) {
+  if (barrier.getLevel() == Level::Cluster)
+    return buildClusterBarrier(code);
   if (!barrier.getThreads())
     return void(gpu::BarrierOp::create(code));
   Value threads = code.emitI32(llvm::SignExtend64<32>(*barrier.getThreads()));
@@ -82,7 +96,8 @@ static void lowerFence(ProxyFenceOp fence) {
 static LogicalResult lowerStatements(LaunchOp launch) {
   SmallVector<Operation *> ops;
   launch.walk([&](Operation *op) {
-    if (isa<CollectiveOpInterface, CommitOp, BarrierOp, EventWaitOp>(op))
+    if (isa<CollectiveOpInterface, CommitOp, BarrierOp, EventWaitOp,
+            SetRegistersOp>(op))
       ops.push_back(op);
   });
   Prover prover;
@@ -98,6 +113,7 @@ static LogicalResult lowerStatements(LaunchOp launch) {
         .Case([&](CommitOp commit) { lowerCommit(code, commit); })
         .Case([&](WaitGroupOp wait) { lowerWait(code, wait); })
         .Case([&](BarrierOp barrier) { lowerBarrier(code, barrier); })
+        .Case([&](SetRegistersOp set) { lowerSetRegisters(code, set); })
         .Case([&](EventWaitOp wait) { events.lower(code, wait); })
         .Case([&](EventTriggerOp trigger) {
           result = events.lower(code, trigger);

@@ -109,8 +109,17 @@ LogicalResult croq::emitTmaLoad(ThreadCode &code, TmaLoadOp load,
     policy = code.constant(code.getI64IntegerAttr(
         load.getEvict() == Eviction::First ? kEvictFirstPolicy
                                            : kEvictLastPolicy));
-  transfer.forEachBox(/*isStore=*/false, [&](Value map, Value pointer,
-                                             ValueRange coordinates) {
+  Facts issues;
+  Value receivers;
+  if (load.getMulticast()) {
+    auto launch = load->getParentOfType<LaunchOp>();
+    receivers = arith::ConstantIntOp::create(
+        code, (1 << launch.getClusterSize()) - 1, 16);
+    for (auto [index, size] : llvm::zip(launch.getBody()->getArguments(),
+                                        launch.getClusterAttr().asArrayRef()))
+      issues.push_back(-code.prover.mod(code.prover.get(index), size));
+  }
+  auto issue = [&](Value map, Value pointer, ValueRange coordinates) {
     // A block's own addresses are valid in the cluster's window as they are,
     // and older drivers know only that form of the instruction.
     pointer = LLVM::IntToPtrOp::create(
@@ -118,9 +127,10 @@ LogicalResult croq::emitTmaLoad(ThreadCode &code, TmaLoadOp load,
         LLVM::LLVMPointerType::get(code.getContext(), kClusterAddressSpace),
         LLVM::PtrToIntOp::create(code, code.getI32Type(), pointer).getResult());
     NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-        code, pointer, map, coordinates, barrier, ValueRange(), Value(), policy,
-        NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false, nullptr, Value());
-  });
+        code, pointer, map, coordinates, barrier, ValueRange(), receivers,
+        policy, NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false, nullptr, Value());
+  };
+  code.when(issues, [&] { transfer.forEachBox(/*isStore=*/false, issue); });
   return success();
 }
 

@@ -1,6 +1,7 @@
 //===- ControlOps.cpp - Parallel levels, loops and barriers ---------------===//
 
 #include "croq/Dialect/TileFlow/IR/TileFlowOps.h"
+#include "croq/Target/Arch.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/DialectImplementation.h"
 
@@ -271,7 +272,14 @@ LogicalResult InThreadsOp::verify() {
 
 LogicalResult BarrierOp::verify() {
   if (getLevel() == Level::Auto || getLevel() == Level::Thread)
-    return emitError("a barrier joins a block, a group-4 or a group");
+    return emitError(
+        "a barrier joins a cluster, a block, a group-4 or a group");
+  return success();
+}
+
+LogicalResult SetRegistersOp::verify() {
+  if (getCount() % 8 != 0)
+    return emitOpError() << "needs a multiple of 8, not " << getCount();
   return success();
 }
 
@@ -301,6 +309,9 @@ ParseResult LaunchOp::parse(OpAsmParser &parser, OperationState &state) {
       parseOptionalClause(parser, state, "threads", bare, threads) ||
       parseOptionalClause(parser, state, "shared", bare, shared))
     return failure();
+  if (succeeded(parser.parseOptionalKeyword("cluster")) &&
+      parser.parseCustomAttributeWithFallback(properties.cluster))
+    return failure();
   properties.setVariant(VariantAttr::get(parser.getContext(), variant));
   return parseBody(parser, state, indices);
 }
@@ -311,6 +322,10 @@ void LaunchOp::print(OpAsmPrinter &printer) {
   printer << " threads " << getThreads();
   if (getSharedBytes())
     printer << " shared " << getSharedBytes();
+  if (getCluster()) {
+    printer << " cluster ";
+    printer.printStrippedAttrOrType(getClusterAttr());
+  }
   printBody(printer, *this);
 }
 
@@ -320,5 +335,13 @@ LogicalResult LaunchOp::verify() {
                          << getBounds().size();
   if (isInKernel(*this))
     return emitOpError("cannot be inside a kernel");
+  if (getCluster() && (getCluster()->size() != 3 ||
+                       llvm::any_of(getClusterAttr().asArrayRef(),
+                                    [](int64_t size) {
+                                      return size < 1 || size > kMaxClusterSize;
+                                    }) ||
+                       getClusterSize() > kMaxClusterSize))
+    return emitOpError() << "needs three cluster sizes, for 1 to "
+                         << kMaxClusterSize << " blocks in all";
   return success();
 }

@@ -200,6 +200,9 @@ LogicalResult EventAllocOp::verify() {
 }
 
 LogicalResult EventTriggerOp::verify() {
+  if (getCluster() && !getFutures().empty())
+    return emitError("a load completes an event in its own block, so a trigger "
+                     "for the cluster takes no future");
   for (Value future : getFutures()) {
     if (cast<FutureTypeInterface>(future.getType()).getEngine() ==
         Engine::TmaLoad)

@@ -144,6 +144,26 @@ private:
     }
   }
 
+  /// Where whole warps trigger together, one lane arrives for each.
+  void arriveByWarps(ArrayRef<EventTriggerOp> triggers) {
+    auto perWarp =
+        TeamAttr::get(launch.getContext(), kWarpThreads, 0, 0, false);
+    if (threads.getThreadCount().value_or(1) % kWarpThreads != 0 ||
+        !llvm::all_of(triggers, [&](EventTriggerOp trigger) {
+          return trigger.getFutures().empty() &&
+                 threads.getTeam(
+                     trigger, std::max(Level::Warp, threads.getVariance(
+                                                        trigger.getIndex()))) ==
+                     perWarp;
+        }))
+      return;
+    for (EventTriggerOp trigger : triggers) {
+      trigger.setTeamAttr(perWarp);
+      OpBuilder builder(trigger);
+      BarrierOp::create(builder, trigger.getLoc(), Level::Warp);
+    }
+  }
+
   LogicalResult countArrivals(EventAllocOp events) {
     SmallVector<EventTriggerOp> triggers;
     Operation *wait = nullptr;
@@ -163,6 +183,17 @@ private:
         future.getDefiningOp<TmaLoadOp>().setTeamAttr(trigger.getTeamAttr());
     if (events.getArrivals())
       return success();
+    arriveByWarps(triggers);
+    if (!llvm::all_equal(llvm::map_range(triggers, [](EventTriggerOp trigger) {
+          return trigger.getCluster();
+        })))
+      return emitError(
+          events.getLoc(),
+          "this event is triggered both for the cluster and for the block; "
+          "write 'event<N>' to give its arrivals");
+    int64_t blocks = !triggers.empty() && triggers[0].getCluster()
+                         ? launch.getClusterSize()
+                         : 1;
 
     if (!threads.getThreadCount() &&
         llvm::any_of(triggers, [](EventTriggerOp trigger) {
@@ -170,7 +201,7 @@ private:
         })) {
       // Left without a count, the event gets the block's size.
       if (llvm::all_of(triggers, [&](EventTriggerOp trigger) {
-            return trigger.getFutures().empty() &&
+            return trigger.getFutures().empty() && blocks == 1 &&
                    threads.getControl(trigger).divergence == Level::Block;
           }))
         return success();
@@ -184,8 +215,8 @@ private:
     for (EventTriggerOp trigger : triggers)
       addArrivals(trigger, arrivals);
     events.setArrivals(
-        llvm::map_to_vector(arrivals, [](const BitVector &arriving) {
-          return std::max<int64_t>(arriving.count(), 1);
+        llvm::map_to_vector(arrivals, [&](const BitVector &arriving) {
+          return std::max<int64_t>(arriving.count() * blocks, 1);
         }));
     return success();
   }

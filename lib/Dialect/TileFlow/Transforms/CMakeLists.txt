@@ -2,6 +2,7 @@ croq_add_library(CroqTileFlowTransforms
   AssignFragmentLayouts.cpp
   AssignSharedLayouts.cpp
   AssignTeams.cpp
+  BalanceRegisters.cpp
   CheckBounds.cpp
   CheckFutures.cpp
   CheckPlacement.cpp
@@ -26,6 +27,7 @@ croq_add_library(CroqTileFlowTransforms
   PlanSharedMemory.cpp
   PrivatizeBuffers.cpp
   SpecializeVariants.cpp
+  SynchronizeClusters.cpp
   WidenWindows.cpp
 
   LINK_LIBS

@@ -32,6 +32,8 @@ static SmallVector<ParallelOp> getInnerLevels(Operation *op) {
 }
 
 static Level inferLevel(ParallelOp parallel, Level outer) {
+  if (outer == Level::Cluster)
+    return Level::Block;
   if (getInnerLevels(parallel).empty())
     return Level::Thread;
   return outer == Level::Auto ? Level::Block : Level::Warp;
@@ -48,9 +50,10 @@ static LogicalResult resolveLevels(ParallelOp parallel, Level outer) {
         "a '" + getSpelling(level) + "' level cannot be inside a '" +
             getSpelling(outer) + "' level",
         parallel->getParentOfType<ParallelOp>(), "the outer level is here");
-  if (level == Level::Warpgroup && !getArch(parallel).hasWgmma)
+  if ((level == Level::Warpgroup || level == Level::Cluster) &&
+      !getArch(parallel).hasWgmma)
     return emitError(parallel.getLoc())
-           << "'group-4' needs sm_90a, but the target is "
+           << "'" << getSpelling(level) << "' needs sm_90a, but the target is "
            << getArch(parallel).name;
   for (ParallelOp inner : getInnerLevels(parallel))
     if (failed(resolveLevels(inner, level)))
@@ -137,7 +140,67 @@ static void captureVariables(ParallelOp launch) {
       load->moveBefore(launch);
 }
 
-static void formLaunch(ParallelOp outermost, StringRef name, Value threads) {
+/// Dissolves a cluster level into the block level inside it, which it returns.
+static FailureOr<ParallelOp> mergeCluster(ParallelOp cluster,
+                                          SmallVectorImpl<int64_t> &sizes) {
+  auto constants =
+      getConstantIntValues(getAsOpFoldResult(ValueRange(cluster.getBounds())));
+  if (!constants ||
+      llvm::any_of(
+          *constants,
+          [](int64_t size) { return size < 1 || size > kMaxClusterSize; }) ||
+      llvm::product_of(*constants) > kMaxClusterSize)
+    return emitError(cluster.getLoc()) << "a cluster has a static size of 1 to "
+                                       << kMaxClusterSize << " blocks";
+  sizes = *constants;
+  auto block = cluster.getBody()->empty()
+                   ? nullptr
+                   : dyn_cast<ParallelOp>(cluster.getBody()->back());
+  if (!block || block.getLevel() != Level::Block ||
+      block.getBounds().size() < sizes.size() ||
+      !llvm::all_of(*cluster.getBody(),
+                    [&](Operation &op) { return &op == block || isPure(&op); }))
+    return emitError(cluster.getLoc(),
+                     "a cluster holds one 'block' level with at least as many "
+                     "indices, and nothing else");
+
+  // What depends on a block's place in the cluster belongs to the kernel.
+  auto builder =
+      ImplicitLocOpBuilder::atBlockBegin(cluster.getLoc(), block.getBody());
+  for (auto [index, blockIndex, size] :
+       llvm::zip(cluster.getBody()->getArguments(),
+                 block.getBody()->getArguments(), sizes))
+    index.replaceAllUsesWith(arith::RemSIOp::create(
+        builder, blockIndex, arith::ConstantIndexOp::create(builder, size)));
+  auto isInBlock = [&](Value value) {
+    return block.getRegion().isAncestor(value.getParentRegion());
+  };
+  for (Operation &op : llvm::make_early_inc_range(*cluster.getBody())) {
+    if (llvm::none_of(op.getOperands(), isInBlock))
+      op.moveBefore(cluster);
+    else if (&op != block)
+      op.moveBefore(builder.getInsertionBlock(), builder.getInsertionPoint());
+    else
+      return emitError(block.getLoc(), "the number of blocks cannot depend on "
+                                       "a block's place in its cluster");
+  }
+  Location loc = cluster.getLoc();
+  cluster.erase();
+
+  Prover prover;
+  Obligations obligations(prover);
+  for (auto [count, size] : llvm::zip(prover.get(block.getBounds()), sizes))
+    obligations.requireBefore(block,
+                              {loc,
+                               {-prover.mod(count, size)},
+                               "{0} blocks do not make whole clusters of {1}",
+                               {count, size}});
+  sizes.resize(3, 1);
+  return obligations.hasFailed() ? FailureOr<ParallelOp>(failure()) : block;
+}
+
+static LaunchOp formLaunch(ParallelOp outermost, StringRef name,
+                           Value threads) {
   OpBuilder builder(outermost);
   bool isBlock = outermost.getLevel() == Level::Block;
   auto launch = LaunchOp::create(
@@ -149,6 +212,7 @@ static void formLaunch(ParallelOp outermost, StringRef name, Value threads) {
   } else {
     outermost->moveBefore(launch.getBody(), launch.getBody()->end());
   }
+  return launch;
 }
 
 namespace {
@@ -162,14 +226,21 @@ struct FormLaunchesPass : tileflow::impl::FormLaunchesBase<FormLaunchesPass> {
         continue;
       if (failed(resolveLevels(outermost, Level::Auto)))
         return signalPassFailure();
+      SmallVector<int64_t> cluster;
+      if (outermost.getLevel() == Level::Cluster &&
+          !(outermost = mergeCluster(outermost, cluster).value_or(nullptr)))
+        return signalPassFailure();
       captureVariables(outermost);
       Prover prover;
       FailureOr<Poly> threads = countThreads(prover, outermost);
       if (failed(threads))
         return signalPassFailure();
       ImplicitLocOpBuilder builder(outermost.getLoc(), outermost);
-      formLaunch(outermost, function.getName(),
-                 IndexEmitter(prover, builder).emit(*threads));
+      LaunchOp launch =
+          formLaunch(outermost, function.getName(),
+                     IndexEmitter(prover, builder).emit(*threads));
+      if (!cluster.empty())
+        launch.setCluster(cluster);
     }
   }
 };

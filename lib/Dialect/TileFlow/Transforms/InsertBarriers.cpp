@@ -78,7 +78,7 @@ private:
       entry.syncedOnPath = std::min(entry.syncedOnPath, level);
     }
     llvm::erase_if(entries, [](const Entry &entry) {
-      return entry.synced == Level::Block;
+      return entry.synced <= Level::Block;
     });
   }
 
@@ -289,6 +289,9 @@ public:
 
   LogicalResult resolve(BarrierOp barrier) {
     const Control &control = threads.getControl(barrier);
+    if (barrier.getLevel() == Level::Cluster &&
+        control.divergence == Level::Block && control.mask.all())
+      return success();
     if (control.divergence > barrier.getLevel())
       return emitError(barrier.getLoc(), "not all of the threads that this "
                                          "barrier joins are sure to reach it");

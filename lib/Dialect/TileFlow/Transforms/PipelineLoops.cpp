@@ -218,8 +218,10 @@ private:
         }
         auto load =
             buildTma<TmaLoadOp>(import.op, mapping, /*withFuture=*/true);
-        if (auto original = dyn_cast<TmaLoadOp>(*import.op))
+        if (auto original = dyn_cast<TmaLoadOp>(*import.op)) {
           load.setEvictAttr(original.getEvictAttr());
+          load.setMulticast(original.getMulticast());
+        }
         futures.push_back(load.getFuture());
       }
       if (!futures.empty())

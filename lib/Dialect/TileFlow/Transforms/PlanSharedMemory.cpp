@@ -102,6 +102,9 @@ private:
     for (OpOperand *use : getFinalUses(alloc)) {
       Operation *user = use->getOwner();
       addUse(lifetime, user, alloc);
+      // Another block decides when a multicast writes.
+      if (auto load = dyn_cast<TmaLoadOp>(user); load && load.getMulticast())
+        return {};
       // A TMA load writes until its event is waited for.
       for (Operation *trigger : user->getUsers())
         if (auto bound = dyn_cast<EventTriggerOp>(trigger))

@@ -23,6 +23,9 @@ def TileFlow_ParallelOp
     blocks, groups and threads. Block indices are the grid's x, y and z; in the
     others the last index varies fastest.
 
+    A `cluster` level may stand around the `block` level. It adds no blocks, but
+    groups neighbouring ones, and its indices are a block's place in its group.
+
     ```mlir
     tileflow.parallel block (%row, %column) in (%rows, %columns) {
       tileflow.parallel thread (%t) in (%c128) { ... }
@@ -116,6 +119,23 @@ def TileFlow_ProxyFenceOp : TileFlow_Op<"proxy_fence"> {
   let assemblyFormat = "(`global` $global^)? attr-dict";
 }
 
+def TileFlow_SetRegistersOp : TileFlow_Op<"set_registers"> {
+  let summary = "Changes how many registers each thread of a warpgroup has";
+  let description = [{
+    An increase waits until other warpgroups of the block have given up enough.
+
+    ```mlir
+    tileflow.set_registers increase 232
+    ```
+  }];
+  let arguments = (ins
+    Arg<ConfinedAttr<I64Attr, [IntMinValue<24>, IntMaxValue<256>]>,
+        "a multiple of 8">:$count,
+    Arg<UnitAttr, "whether that is more than before">:$increase);
+  let assemblyFormat = "(`increase` $increase^)? $count attr-dict";
+  let hasVerifier = 1;
+}
+
 def TileFlow_LaunchOp : TileFlow_RegionOp<"launch",
     [AttrSizedOperandSegments, IndexedRegionOpInterface,
      AutomaticAllocationScope]> {
@@ -134,11 +154,18 @@ def TileFlow_LaunchOp : TileFlow_RegionOp<"launch",
     Arg<StrAttr, "the kernel's name">:$name,
     Arg<Variadic<Index>, "the grid">:$bounds,
     Arg<Index, "the threads of a block">:$threads,
-    Arg<Optional<Index>, "the bytes of shared memory">:$sharedBytes);
+    Arg<Optional<Index>, "the bytes of shared memory">:$sharedBytes,
+    Arg<OptionalAttr<DenseI64ArrayAttr>,
+        "the blocks of a cluster, along x, y and z">:$cluster);
   let builders = [
     OpBuilder<(ins "::llvm::StringRef":$name, "::mlir::ValueRange":$bounds,
                    "::mlir::Value":$threads)>
   ];
+  let extraClassDeclaration = [{
+    int64_t getClusterSize() {
+      return getCluster() ? ::llvm::product_of(*getCluster()) : 1;
+    }
+  }];
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
 }

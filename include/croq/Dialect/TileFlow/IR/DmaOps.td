@@ -99,10 +99,14 @@ def TileFlow_AtomicCopyOp : TileFlow_TransferOp<"dma.atomic", "Dma",
 }
 
 def TileFlow_TmaLoadOp : TileFlow_PlainTransferOp<"tma.load", "TmaLoad",
-    (ins Arg<OptionalAttr<TileFlow_Eviction>, "when L2 drops the data">:$evict),
-    "(`evict` $evict^)?"> {
+    (ins Arg<OptionalAttr<TileFlow_Eviction>, "when L2 drops the data">:$evict,
+         Arg<UnitAttr, "whether the cluster shares the load">:$multicast),
+    "(`evict` $evict^)? (`multicast` $multicast^)?"> {
   let summary = "Copies from global to shared memory with TMA";
   let description = [{
+    With `multicast`, the first block of a cluster loads its source, and every
+    block of the cluster receives that.
+
     ```mlir
     %f = tileflow.tma.load %tile to %buffer swizzle 128 : !tile, !buffer
         -> !tileflow.future<tma_load, !buffer>
@@ -233,9 +237,11 @@ def TileFlow_EventTriggerOp : TileFlow_Op<"event.trigger",
                        Arg<Index, "the slot or the order">:$index,
                        Arg<UnitAttr, "whether `index` is an order">:$cyclic,
                        Arg<Variadic<AnyFuture>, "what is bound">:$futures,
-                       OptionalAttr<TileFlow_TeamAttr>:$team);
+                       OptionalAttr<TileFlow_TeamAttr>:$team,
+                       Arg<UnitAttr, "whether it arrives in every block of "
+                                     "the cluster">:$cluster);
   let assemblyFormat = [{
-    (`cyclic` $cyclic^)? $event `[` $index `]`
+    (`cluster` $cluster^)? (`cyclic` $cyclic^)? $event `[` $index `]`
     (`after` `(` $futures^ `:` type($futures) `)`)? (`team` $team^)? attr-dict
     `:` qualified(type($event))
   }];

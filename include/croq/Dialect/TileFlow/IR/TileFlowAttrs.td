@@ -29,10 +29,11 @@ def TileFlow_Border : TileFlow_Enum<"Border", "what lies outside a span", [
 // Ordered from the outermost level inwards.
 def TileFlow_Level : TileFlow_Enum<"Level", "a level of parallelism", [
   I32EnumAttrCase<"Auto", 0, "auto">,
-  I32EnumAttrCase<"Block", 1, "block">,
-  I32EnumAttrCase<"Warpgroup", 2, "group4">,
-  I32EnumAttrCase<"Warp", 3, "group">,
-  I32EnumAttrCase<"Thread", 4, "thread">]>;
+  I32EnumAttrCase<"Cluster", 1, "cluster">,
+  I32EnumAttrCase<"Block", 2, "block">,
+  I32EnumAttrCase<"Warpgroup", 3, "group4">,
+  I32EnumAttrCase<"Warp", 4, "group">,
+  I32EnumAttrCase<"Thread", 5, "thread">]>;
 
 def TileFlow_Engine : TileFlow_Enum<"Engine", "what completes a future", [
   I32EnumAttrCase<"Dma", 0, "dma">,

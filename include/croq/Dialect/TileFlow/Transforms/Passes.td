@@ -146,6 +146,15 @@ def LowerFutures : TileFlow_Pass<"lower-futures"> {
   let summary = "Turns futures into groups and events";
 }
 
+def SynchronizeClusters : TileFlow_Pass<"synchronize-clusters"> {
+  let summary = "Keeps a block from reaching another too early or too late";
+  let description = [{
+    A multicast waits until every block of the cluster has come to it, unless the
+    program's own cluster triggers pace it. No block exits while another may
+    still write to it.
+  }];
+}
+
 def ElectProducers : TileFlow_Pass<"elect-producers"> {
   let summary = "Leaves a region that only issues TMA loads to one thread";
   let description = [{
@@ -175,6 +184,14 @@ def InsertProxyFences : TileFlow_Pass<"insert-proxy-fences"> {
   let summary = "Shows ordinary stores to TMA and wgmma";
   let description = [{
     The threads that stored fence before they next synchronise.
+  }];
+}
+
+def BalanceRegisters : TileFlow_Pass<"balance-registers"> {
+  let summary = "Moves registers from producer warpgroups to consumers";
+  let description = [{
+    Where an even share would be tight for the warpgroups that hold fragments,
+    those that only issue TMA loads give up theirs.
   }];
 }
 
