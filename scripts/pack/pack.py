@@ -31,6 +31,8 @@ SOURCES = [
     ),
     "test/conftest.py",
 ]
+# The tests of the CUDA device need the mock driver.
+LEFT_OUT = ["__pycache__", "test_cuda_device.py"]
 # pytest and what it needs: all pure Python.
 BUNDLED = ["execnet", "iniconfig", "packaging", "pluggy", "pygments", "pytest", "pytest-xdist"]
 
@@ -38,7 +40,7 @@ BUNDLED = ["execnet", "iniconfig", "packaging", "pluggy", "pygments", "pytest", 
 def copy(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
-        shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(source, target, ignore=shutil.ignore_patterns(*LEFT_OUT))
     else:
         shutil.copy(source, target)
 
