@@ -102,6 +102,9 @@ Level HazardAnalysis::getLevel(const Access &first, const Access &second,
   if (first.span ? !overlaps.mayAlias(first.getRoot(), second.getRoot())
                  : first.isWrite)
     return Level::Thread;
+  if (proofsLeft == 0)
+    return Level::Block;
+  --proofsLeft;
   auto [entry, isNew] =
       known.try_emplace({{first.op, first.span, first.isWrite},
                          {second.op, second.span, second.isWrite},

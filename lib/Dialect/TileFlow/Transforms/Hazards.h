@@ -18,13 +18,21 @@ public:
   Level getLevel(const Access &first, const Access &second,
                  mlir::Operation *loop);
 
+  /// Only so many pairs are proved apart between two calls of this; the rest
+  /// count as conflicts. That keeps a long run of statements from taking
+  /// quadratic time.
+  void renewBudget() { proofsLeft = kProofsPerAccess; }
+
 private:
+  static constexpr unsigned kProofsPerAccess = 48;
+
   Level compute(const Access &first, const Access &second,
                 mlir::Operation *loop);
   Facts getThreadFacts(const Access &access);
   TeamAttr getLeaderTeam(mlir::Operation *op);
 
   ThreadAnalysis &threads;
+  unsigned proofsLeft = kProofsPerAccess;
   Prover prover;
   OverlapAnalysis overlaps{prover};
   using Side = std::tuple<mlir::Operation *, mlir::Value, unsigned>;

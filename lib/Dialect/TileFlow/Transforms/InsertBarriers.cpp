@@ -57,8 +57,8 @@ public:
           op.getNumRegions() == 0 ? summarizeLeaf(&op) : summarizeRegions(&op);
       Level level = Level::Thread;
       for (Entry &later : own.exposed)
-        for (Entry &earlier : summary.pending)
-          level = std::min(level, getNeededLevel(earlier, later, &op, nullptr));
+        level = std::min(level,
+                         getNeededLevel(summary.pending, later, &op, nullptr));
       if (level != Level::Thread) {
         insertBarrier(&op, level);
         // Before a run of asynchronous regions, it does not order what they do.
@@ -158,6 +158,17 @@ private:
   }
 
   /// The barrier that must stand before `statement`, if one can.
+  Level getNeededLevel(Entries &pending, Entry &later, Operation *statement,
+                       Operation *loop) {
+    hazards.renewBudget();
+    Level level = Level::Thread;
+    for (Entry &earlier : pending)
+      if (level != Level::Block)
+        level =
+            std::min(level, getNeededLevel(earlier, later, statement, loop));
+    return level;
+  }
+
   Level getNeededLevel(Entry &earlier, Entry &later, Operation *statement,
                        Operation *loop) {
     if (earlier.unordered && earlier.unordered == later.unordered &&
@@ -195,10 +206,7 @@ private:
   /// Inserts one barrier that an iteration needs against an earlier one.
   bool orderIterations(Summary &body, Operation *loop) {
     for (Entry &later : body.exposed) {
-      Level level = Level::Thread;
-      for (Entry &earlier : body.pending)
-        level = std::min(level,
-                         getNeededLevel(earlier, later, later.statement, loop));
+      Level level = getNeededLevel(body.pending, later, later.statement, loop);
       if (level != Level::Thread) {
         insertBarrier(later.statement, level);
         return true;
@@ -216,13 +224,12 @@ private:
       // The body of a `while` follows its condition.
       if (isa<scf::WhileOp>(op) && region.getRegionNumber() == 1)
         for (Entry &later : own.exposed)
-          for (Entry &earlier : summary.pending)
-            if (Level level =
-                    getNeededLevel(earlier, later, later.statement, nullptr);
-                level != Level::Thread) {
-              insertBarrier(later.statement, level);
-              return visitRegions(op);
-            }
+          if (Level level = getNeededLevel(summary.pending, later,
+                                           later.statement, nullptr);
+              level != Level::Thread) {
+            insertBarrier(later.statement, level);
+            return visitRegions(op);
+          }
       llvm::append_range(summary.exposed, own.exposed);
       llvm::append_range(summary.pending, own.pending);
       if (isa<ParallelOp>(op))
@@ -253,6 +260,8 @@ private:
             entry.unordered = nullptr;
           if (isAsyncRegion(parent))
             entry.path = cast<InThreadsOp>(parent);
+          else if (isa<ParallelOp>(parent))
+            entry.path = nullptr;
         }
         const Entry *seen = llvm::find_if(inside, [&](const Entry &other) {
           return other.access == entry.access;
@@ -272,9 +281,13 @@ private:
     if (isNarrower(op) || isa<InThreadsOp>(op))
       return {getAll(op, summary.exposed, &Summary::exposed),
               getAll(op, summary.pending, &Summary::pending)};
-    for (Entry &entry : llvm::concat<Entry>(summary.exposed, summary.pending))
+    // What is concurrent inside a level is over when the level is.
+    for (Entry &entry : llvm::concat<Entry>(summary.exposed, summary.pending)) {
       if (entry.unordered == op)
         entry.unordered = nullptr;
+      if (isa<ParallelOp>(op))
+        entry.path = nullptr;
+    }
     return summary;
   }
 
