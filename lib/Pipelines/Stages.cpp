@@ -64,6 +64,7 @@ void croq::buildLowerHost(OpPassManager &passes,
 }
 
 void croq::buildLowerKernels(OpPassManager &passes) {
+  passes.addPass(createNarrowIndices());
   passes.addPass(createConvertKernelsToNVVM());
 }
 

@@ -65,6 +65,17 @@ def DropHostCode : Pass<"tileflow-drop-host-code", "::mlir::ModuleOp"> {
   let description = "Without a fast variant, it keeps the general one.";
 }
 
+def NarrowIndices : Pass<"tileflow-narrow-indices", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Computes in 32 bits the indices whose ranges fit";
+  let description = [{
+    A GPU's registers have 32 bits, so a wider index takes two of them, and two
+    or more instructions. In a kernel with wgmma, the warp's number is also made
+    a value that ptxas knows to be uniform.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+    "::mlir::NVVM::NVVMDialect", "::mlir::scf::SCFDialect"];
+}
+
 def ConvertKernelsToNVVM
     : Pass<"convert-tileflow-kernels-to-nvvm", "::mlir::gpu::GPUModuleOp"> {
   let summary = "Lowers kernels to the LLVM and NVVM dialects";

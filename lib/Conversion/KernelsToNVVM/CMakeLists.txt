@@ -2,6 +2,7 @@ croq_add_library(CroqKernelsToNVVM
   DeviceMath.cpp
   KernelABI.cpp
   KernelsToNVVM.cpp
+  NarrowIndices.cpp
 
   LINK_LIBS
   CroqLLVMCommon

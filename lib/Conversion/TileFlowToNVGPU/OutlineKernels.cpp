@@ -84,6 +84,22 @@ static bool isReadOnly(Value span) {
   });
 }
 
+/// The extents of the fast variant are small, and so is what follows from them.
+static Interval getParameterRange(Value value, ArrayRef<Value> fastSpans) {
+  Prover prover;
+  Polys small;
+  for (Value span : fastSpans)
+    llvm::append_range(small, prover.getShape(span));
+  return prover.getRange(prover.substitute(
+      prover.get(value), [&](AtomId id) -> std::optional<Poly> {
+        if (prover[id].kind != Atom::Extent)
+          return std::nullopt;
+        bool isSmall = llvm::is_contained(small, Poly::ofTerm({id}));
+        return prover.addLeaf({.range = {0, isSmall ? AssumeLayoutOp::kMaxExtent
+                                                    : INT64_MAX - 1}});
+      }));
+}
+
 static void describeParameter(gpu::GPUFuncOp kernel, unsigned position,
                               Value value, ArrayRef<Value> fastSpans) {
   Builder builder(kernel.getContext());
@@ -98,13 +114,14 @@ static void describeParameter(gpu::GPUFuncOp kernel, unsigned position,
     set(LLVM::LLVMDialect::getNoAliasAttrName(), builder.getUnitAttr());
     set(LLVM::LLVMDialect::getReadonlyAttrName(), builder.getUnitAttr());
   }
-  if (auto extent = value.getDefiningOp<ExtentOp>()) {
-    int64_t most = llvm::is_contained(fastSpans, getRootSpan(extent.getSpan()))
-                       ? AssumeLayoutOp::kMaxExtent
-                       : INT64_MAX - 1;
+  if (!value.getType().isIndex())
+    return;
+  Interval range = getParameterRange(value, fastSpans);
+  if (range.low > INT64_MIN && range.high < INT64_MAX)
     set(LLVM::LLVMDialect::getRangeAttrName(),
-        LLVM::ConstantRangeAttr::get(kernel.getContext(), 64, 0, most + 1));
-  }
+        LLVM::ConstantRangeAttr::get(kernel.getContext(),
+                                     APInt(64, range.low, true),
+                                     APInt(64, range.high + 1, true)));
 }
 
 static gpu::GPUFuncOp buildKernel(LaunchOp launch, ArrayRef<Value> parameters) {
