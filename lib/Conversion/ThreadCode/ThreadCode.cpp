@@ -67,6 +67,15 @@ Value ThreadCode::select(Facts conditions, function_ref<Value()> then,
   return branch.getResult(0);
 }
 
+/// Local memory stays in registers only if its indices become constants.
+static bool mayTouchLocalMemory(Operation *op) {
+  return op->getNumRegions() != 0 ||
+         llvm::any_of(op->getOperandTypes(), [](Type type) {
+           auto span = dyn_cast<SpanTypeInterface>(type);
+           return span && span.getStorage() == Storage::Local;
+         });
+}
+
 void ThreadCode::loop(const Poly &count, Unroll unroll, LoopBody body) {
   loop(0, count, 1, unroll, body);
 }
@@ -81,6 +90,9 @@ void ThreadCode::loop(const Poly &start, const Poly &end, const Poly &step,
   LoopLikeOpInterface loop = buildLoop(*this, first, last, emit(step));
   if (unroll == Unroll::Fully)
     requestUnrolling(loop);
+  // Unrolled, a rarely taken loop would keep its addresses in registers.
+  else if ((end - start).getConstant() && !mayTouchLocalMemory(op))
+    requestUnrolling(loop, 1);
   Value index = *loop.getSingleInductionVar();
   assuming({}, index.getParentBlock(), [&] {
     body(prover.addLeaf({.value = index, .lower = start, .upper = end - 1}));
