@@ -105,16 +105,11 @@ bool OverlapAnalysis::mayAlias(Value lhsRoot, Value rhsRoot) {
   auto rhs = rhsRoot.getDefiningOp<AllocOp>();
   if (!lhs || !rhs || !lhs.getOffset() || !rhs.getOffset())
     return false;
-  // Only buffers of static size and place share memory.
-  auto getBytes = [&](AllocOp alloc) -> std::optional<Interval> {
-    std::optional<int64_t> start = prover.get(alloc.getOffset()).getConstant();
-    std::optional<int64_t> size = getBufferBytes(prover, alloc).getConstant();
-    if (!start || !size)
-      return std::nullopt;
-    return Interval{*start, *start + *size - 1};
+  auto getGap = [&](AllocOp first, AllocOp second) {
+    return prover.get(second.getOffset()) - prover.get(first.getOffset()) -
+           getBufferBytes(prover, first);
   };
-  std::optional<Interval> left = getBytes(lhs), right = getBytes(rhs);
-  return left && right && left->low <= right->high && right->low <= left->high;
+  return !prover.proves(getGap(lhs, rhs)) && !prover.proves(getGap(rhs, lhs));
 }
 
 std::optional<Facts> OverlapAnalysis::getOverlap(const Access &first,

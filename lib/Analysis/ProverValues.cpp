@@ -34,7 +34,8 @@ static Interval getTypeRange(Value value) {
     if (Type from = cast.getIn().getType();
         from.isInteger() && from.getIntOrFloatBitWidth() < 64)
       return {0, llvm::maxIntN(from.getIntOrFloatBitWidth() + 1)};
-  if (auto integer = dyn_cast<IntegerType>(value.getType()))
+  if (auto integer = dyn_cast<IntegerType>(value.getType());
+      integer && integer.getWidth() <= 64)
     return {llvm::minIntN(integer.getWidth()),
             llvm::maxIntN(integer.getWidth())};
   return {};

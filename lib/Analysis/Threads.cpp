@@ -144,8 +144,20 @@ static Value getPrivateMemory(Value value) {
   return root.getDefiningOp() ? root : Value();
 }
 
+/// The group whose number `op` takes from the thread's, or else `thread`.
+static Level getNumberedLevel(Operation *op) {
+  if (!isa<arith::ShRSIOp>(op) ||
+      !op->getOperand(0).getDefiningOp<gpu::ThreadIdOp>())
+    return Level::Thread;
+  int64_t bits = getConstantIntValue(op->getOperand(1)).value_or(0);
+  for (Level level : {Level::Warpgroup, Level::Warp})
+    if (bits >= llvm::Log2_64(getLevelWidth(level)))
+      return level;
+  return Level::Thread;
+}
+
 bool ThreadAnalysis::propagate(Operation *op) {
-  Level level = getVariance(op->getOperands());
+  Level level = std::min(getVariance(op->getOperands()), getNumberedLevel(op));
   if (isa<gpu::ThreadIdOp, ApplyOp>(op))
     level = Level::Thread;
 

@@ -58,12 +58,21 @@ std::optional<std::string> croq::findTmaObstacle(Prover &prover, Operation *op,
 
   Facts facts = prover.getFacts(op);
   bool isLoad = global == op->getOperand(0);
-  for (const Guard &guard : chain.locate(chain.addIndices()).guards) {
-    if (llvm::all_of(guard.conditions, [&](const Poly &condition) {
-          return prover.proves(condition, facts);
-        }))
+  Element element = chain.locate(chain.addIndices());
+  Facts inArray = facts;
+  for (auto [coordinate, extent] :
+       llvm::zip(element.coordinates, chain.getMemoryShape()))
+    inArray.append({coordinate, extent - 1 - coordinate});
+  for (const Guard &guard : element.guards) {
+    auto followsFrom = [&](const Facts &known) {
+      return llvm::all_of(guard.conditions, [&](const Poly &condition) {
+        return prover.proves(condition, known);
+      });
+    };
+    if (followsFrom(facts))
       continue;
-    if (!guard.isOutermost)
+    // A view may end where the array does, as one head of many does.
+    if (!guard.isOutermost && !followsFrom(inArray))
       return "it may overhang another view, and TMA only knows the array's "
              "edges";
     if (isLoad && (guard.hasBorder || !guard.fillsWithZeroBits()))
@@ -93,9 +102,15 @@ std::optional<SmallVector<int64_t>> croq::getTmaBox(Prover &prover,
            dot(inBox, getDenseStrides(Polys(box.begin(), box.end())));
   };
   SmallVector<int64_t> box(shape.size(), 1);
+  // Where a box has only some of the rows, the next one starts at its end.
+  auto endsAligned = [&](size_t dim) {
+    return dim + 1 == box.size() || box[dim] == shape[dim] ||
+           llvm::product_of(box) * elementBytes % kTmaSharedAlignment == 0;
+  };
   for (size_t dim : llvm::reverse(llvm::seq(shape.size())))
     for (box[dim] = std::min(shape[dim], kMaxTmaBoxExtent);
-         box[dim] > 1 && (shape[dim] % box[dim] != 0 || !fits(box));)
+         box[dim] > 1 &&
+         (shape[dim] % box[dim] != 0 || !endsAligned(dim) || !fits(box));)
       --box[dim];
 
   Polys first;

@@ -41,7 +41,7 @@ void checkBox(const char *name, const CroqSpan &span, const int64_t *box,
            "-byte swizzle, but is ", rowBytes, " bytes");
 }
 
-void checkRows(const char *name, const CroqSpan &span, bool forStore) {
+void checkRows(const char *name, const CroqSpan &span) {
   if (uint64_t offset = getAddress(span.data) % alignment)
     refuse(name, "its address must be aligned to ", alignment,
            " bytes, but is ", offset, " past that");
@@ -49,11 +49,6 @@ void checkRows(const char *name, const CroqSpan &span, bool forStore) {
   if (span.shape[inner] != 1 && span.strides[inner] != 1)
     refuse(name, "the stride of its last dimension must be 1, but is ",
            span.strides[inner]);
-  // A store may write on to the next 16-byte boundary, over other data.
-  int64_t rowBytes = span.shape[inner] * getElementBytes(span);
-  if (forStore && rowBytes % alignment)
-    refuse(name, "a row that is stored to must be a multiple of ", alignment,
-           " bytes, but is ", rowBytes);
 }
 
 int64_t getStrideBytes(const char *name, const CroqSpan &span, int dim) {
@@ -125,7 +120,7 @@ void TensorMapEncoder::encode(const char *name, const CroqSpan &span,
     encode(name, getStandIn(span, forStore), box, swizzleBytes, forStore, map);
     return;
   }
-  checkRows(name, span, forStore);
+  checkRows(name, span);
   queue.device->encodeTensorMap(describe(name, span, box, swizzleBytes), map);
 }
 

@@ -128,7 +128,6 @@ def test_tensor_maps_describe_the_span(context, view):
         ({"strides": (-128, 2)}, {}, "positive multiple"),
         ({"strides": (1 << 40, 2)}, {}, r"below 2\^40"),
         ({"shape": (1 << 32, 64)}, {}, r"dimension 0 must be at most 2\^31"),
-        ({"shape": (8, 60)}, {"for_store": True}, "row that is stored to .* but is 120"),
         ({"shape": (1,) * 6, "strides": (2,) * 6}, {"box": (8,) * 6}, "rank must be 1 to 5"),
         ({}, {"box": (257, 64)}, "dimension 0 of the box must be 1 to 256, but is 257"),
         ({}, {"box": (8, 4)}, "row of the box must be a multiple of 16 bytes, but is 8"),

@@ -1,6 +1,7 @@
 //===- ThreadCode.cpp - Building the code of one thread -------------------===//
 
 #include "ThreadCode.h"
+#include "croq/Dialect/TileFlow/IR/Origins.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -182,7 +183,7 @@ LogicalResult croq::verifyPlanned(Operation *root) {
     op->emitOpError("has not been planned; run --tileflow-plan first");
     return WalkResult::interrupt();
   });
-  return failure(result.wasInterrupted());
+  return failure(result.wasInterrupted() || failed(verifyOrigins(root)));
 }
 
 void croq::eraseDeadOps(Operation *root) {

@@ -38,11 +38,18 @@ static void foldExtents(ModuleOp module) {
 /// The host answers what a kernel asks about a span, once for each question.
 static void hoistSpanQueries(LaunchOp launch) {
   DenseMap<std::tuple<OperationName, Value, Attribute>, Operation *> hoisted;
+  auto getAnswer = [&](Operation *op) -> Operation *& {
+    return hoisted[{op->getName(), op->getOperand(0),
+                    op->getPropertiesAsAttribute()}];
+  };
+  visitUsedValuesDefinedAbove(launch->getRegions(), [&](OpOperand *use) {
+    if (auto extent = use->get().getDefiningOp<ExtentOp>())
+      getAnswer(extent) = extent;
+  });
   launch.walk([&](Operation *op) {
     if (!isa<ExtentOp, StrideOp, OffsetOp, MemoryOp>(op))
       return;
-    Operation *&first = hoisted[{op->getName(), op->getOperand(0),
-                                 op->getPropertiesAsAttribute()}];
+    Operation *&first = getAnswer(op);
     if (!first) {
       first = op;
       op->moveBefore(launch);

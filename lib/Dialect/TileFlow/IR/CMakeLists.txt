@@ -4,6 +4,7 @@ croq_add_library(CroqTileFlowDialect
   DmaOps.cpp
   FragmentOps.cpp
   MemoryOps.cpp
+  Origins.cpp
   Scalars.cpp
   ShapeOps.cpp
   SpanOps.cpp

@@ -235,6 +235,11 @@ LogicalResult ApplyOp::verify() {
   if (getBounds().empty() || getBounds().size() > kMaxRank)
     return emitError() << "'apply' has 1 to " << kMaxRank << " indices, not "
                        << getBounds().size();
+  if (getLayout())
+    for (DigitAttr digit : getLayoutAttr().getDigits())
+      if (digit.getDim() >= std::ssize(getBounds()))
+        return emitOpError() << "has no index " << digit.getDim()
+                             << ", which its layout names";
   WalkResult result = getBody()->walk([](Operation *op) {
     if (isa<StoreOp>(op) ||
         !isa<CollectiveOpInterface, ParallelOp, InThreadsOp, BarrierOp, AllocOp,
@@ -274,6 +279,9 @@ LogicalResult BarrierOp::verify() {
   if (getLevel() == Level::Auto || getLevel() == Level::Thread)
     return emitError(
         "a barrier joins a cluster, a block, a group-4 or a group");
+  if (getId() && (*getId() >= kNumNamedBarriers || !getThreads()))
+    return emitOpError() << "needs an id below " << kNumNamedBarriers
+                         << ", and a number of threads with it";
   return success();
 }
 

@@ -169,9 +169,14 @@ LogicalResult TupleOp::inferReturnTypes(MLIRContext *context,
                                         std::optional<Location> loc,
                                         Adaptor adaptor,
                                         SmallVectorImpl<Type> &types) {
-  unsigned rank = 0;
+  // Each concatenation could otherwise double the work of lowering it.
+  constexpr uint64_t kMaxMembers = 64;
+  uint64_t rank = 0;
   for (Value part : adaptor.getParts())
     rank += countMembers(part.getType());
+  if (rank > kMaxMembers)
+    return emitOptionalError(loc, "a tuple has at most ", kMaxMembers,
+                             " members, not ", rank);
   types.push_back(IndexTupleType::get(context, rank));
   return success();
 }

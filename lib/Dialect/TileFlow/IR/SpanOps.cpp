@@ -44,10 +44,8 @@ LogicalResult AllocOp::verify() {
   if (failed(verifyNewShape(*this, type, getDynamicExtents())))
     return failure();
   Storage storage = type.getStorage();
-  if ((storage == Storage::Local || storage == Storage::Register) &&
-      !type.hasStaticShape())
-    return emitError() << "a " << stringifyStorage(storage)
-                       << " buffer needs a static shape, but this is "
+  if (storage == Storage::Register && !type.hasStaticShape())
+    return emitError() << "a register buffer needs a static shape, but this is "
                        << describe(type);
   if (getOffset() && storage != Storage::Shared)
     return emitOpError("has an offset, but is not in shared memory");

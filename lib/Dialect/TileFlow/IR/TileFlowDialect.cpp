@@ -90,13 +90,25 @@ LogicalResult TileFlowDialect::verifyRegionArgAttribute(Operation *op,
   Attribute value = attr.getValue();
   bool isFlag = llvm::is_contained<StringRef>(
       {kUnsignedAttr, kWrittenAttr, kTensorMapAttr}, name);
-  if ((isFlag && isa<UnitAttr>(value)) ||
-      (name == kNameAttr && isa<StringAttr>(value)) ||
-      (name == kInPlaceAttr && isa<DenseI64ArrayAttr>(value)))
+  if (!(isFlag && isa<UnitAttr>(value)) &&
+      !(name == kNameAttr && isa<StringAttr>(value)) &&
+      !(name == kInPlaceAttr && isa<DenseI64ArrayAttr>(value)))
+    return op->emitError() << "argument " << argIndex
+                           << " has an unknown or ill-typed attribute "
+                           << attr.getName();
+  auto function = dyn_cast<FunctionOpInterface>(op);
+  if (!function || (name != kWrittenAttr && name != kInPlaceAttr))
     return success();
-  return op->emitError() << "argument " << argIndex
-                         << " has an unknown or ill-typed attribute "
-                         << attr.getName();
+  SmallVector<int64_t> positions{argIndex};
+  if (auto partners = dyn_cast<DenseI64ArrayAttr>(value))
+    llvm::append_range(positions, partners.asArrayRef());
+  ArrayRef<Type> types = function.getArgumentTypes();
+  for (int64_t position : positions)
+    if (position < 0 || position >= std::ssize(types) ||
+        !isa<SpanTypeInterface>(types[position]))
+      return op->emitError() << attr.getName() << " needs argument " << position
+                             << " to be a span";
+  return success();
 }
 
 const Arch &tileflow::getArch(Operation *op) {

@@ -22,6 +22,7 @@ croq_add_library(CroqTileFlowTransforms
   LowerShapes.cpp
   NormalizeTransfers.cpp
   Obligations.cpp
+  PassBases.cpp
   PassDetail.cpp
   PipelineLoops.cpp
   PlanSharedMemory.cpp

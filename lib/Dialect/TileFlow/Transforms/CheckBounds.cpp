@@ -14,6 +14,9 @@ using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
+/// The room that each thread has for a local buffer of run-time size.
+constexpr int64_t kDynamicLocalBytes = 2048;
+
 static std::string quote(Value span) {
   return "'" + AssertOp::escape(getSpanName(span)) + "'";
 }
@@ -35,10 +38,47 @@ static void skipUnless(Operation *op, Value condition) {
   scf::YieldOp::create(builder, zero);
 }
 
+/// Makes a local buffer of run-time size a view of one of static size.
+static void reserveRoom(AllocOp alloc) {
+  ImplicitLocOpBuilder builder(alloc.getLoc(), alloc);
+  Prover prover;
+  SpanTypeInterface type = alloc.getType();
+  Poly size = product(prover.getShape(alloc));
+  int64_t room =
+      std::clamp<int64_t>(prover.getRange(size).high, 1,
+                          kDynamicLocalBytes / type.getElementBytes());
+  Value buffer =
+      buildAlloc(builder, alloc.getLoc(), Storage::Local, type.getElementType(),
+                 {builder.getIndexAttr(room)}, alloc.getName().value_or(""));
+  Value used = buildWindow(builder, buffer,
+                           IndexEmitter(prover, builder).emitFolded(size));
+  IRRewriter(builder).replaceOpWithNewOp<ReshapeOp>(alloc, type, used,
+                                                    alloc.getDynamicExtents());
+}
+
+/// TMA moves boxes of static shape. Where only the shared side has one, a
+/// window of that shape on the global side moves the same elements.
+static void takeSharedShape(TransferOpInterface op) {
+  bool isLoad = isa<TmaLoadOp>(op);
+  OpOperand &global = op->getOpOperand(isLoad ? 0 : 1);
+  Value shared = isLoad ? op.getDest() : op.getSource();
+  if (getSpanType(global.get()).hasStaticShape() ||
+      !getSpanType(shared).hasStaticShape())
+    return;
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  global.set(buildWindow(builder, global.get(),
+                         buildExtents(builder, op.getLoc(), shared)));
+  if (Value future = op.getFuture())
+    future.setType(FutureType::get(op.getEngine(), op.getDest().getType()));
+}
+
 namespace {
 class BoundsChecker {
 public:
   LogicalResult run(func::FuncOp function) {
+    for (TransferOpInterface op : collect<TransferOpInterface>(function))
+      if (isa<TmaLoadOp, TmaStoreOp>(op))
+        takeSharedShape(op);
     for (Operation *op : collect<Operation *>(function))
       check(op);
     // The IR changes only now, since the prover remembers it.
@@ -57,6 +97,10 @@ public:
       rewriter.replaceOpWithNewOp<arith::DivSIOp>(chunk, chunk.getExtent(),
                                                   chunk.getCount());
     }
+    for (AllocOp alloc : collect<AllocOp>(function))
+      if (hasStorage(alloc, Storage::Local) &&
+          !alloc.getType().hasStaticShape())
+        reserveRoom(alloc);
     return failure(hasError || obligations.hasFailed());
   }
 
@@ -133,6 +177,8 @@ private:
 
   void checkDivisor(Operation *op) {
     OpOperand &operand = op->getOpOperand(1);
+    if (!operand.get().getType().isIntOrIndex())
+      return void(reportError(op) << "only scalars can be divided");
     Poly divisor = prover.get(operand.get());
     if (prover.getRange(divisor).low > 0)
       return;
@@ -181,7 +227,11 @@ private:
     Polys parameters = prover.get(view.getParameters());
     for (const ViewRequirement &rule : view.getType().getRequirements()) {
       Poly value = prover.get(rule.value, {}, parameters);
-      require(view, {value - rule.minimum}, rule.message, {value});
+      Value check =
+          require(view, {value - rule.minimum}, rule.message, {value});
+      if (auto parameter = dyn_cast<AffineSymbolExpr>(rule.value))
+        defuse(view.getParametersMutable()[parameter.getPosition()], check,
+               rule.minimum);
     }
   }
 
@@ -237,14 +287,26 @@ private:
     auto launch = alloc->getParentOfType<LaunchOp>();
     for (const Poly &extent : prover.get(alloc.getDynamicExtents())) {
       if (launch && !isAvailableBefore(prover, extent, launch))
-        return void(reportError(alloc) << "the size of a shared buffer must be "
-                                          "known before the kernel starts");
+        return void(reportError(alloc)
+                    << "the size of a "
+                    << stringifyStorage(alloc.getType().getStorage())
+                    << " buffer must be known before the kernel starts");
       obligations.requireBefore(launch ? launch : alloc.getOperation(),
                                 {alloc.getLoc(),
                                  {extent},
                                  "an extent cannot be negative, but one is {0}",
                                  {extent}});
     }
+    if (!launch || !hasStorage(alloc, Storage::Local) ||
+        alloc.getType().hasStaticShape())
+      return;
+    Poly bytes = getBufferBytes(prover, alloc);
+    obligations.requireBefore(
+        launch, {alloc.getLoc(),
+                 {kDynamicLocalBytes - bytes},
+                 "a local buffer of run-time size has at most {0} "
+                 "bytes, but this one needs {1}",
+                 {kDynamicLocalBytes, bytes}});
   }
 
   void checkOp(ReshapeOp reshape) {

@@ -1,6 +1,7 @@
 //===- CheckPlacement.cpp - Where each op may stand -----------------------===//
 
 #include "PassDetail.h"
+#include "croq/Dialect/TileFlow/IR/Origins.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_CHECKPLACEMENT
@@ -14,9 +15,8 @@ using namespace croq::tileflow;
 /// Bounds the recursion of the passes that follow views and nested regions.
 constexpr unsigned kMaxViewDepth = 64;
 
-static bool isDialectType(Type type) {
-  return isa<SpanTypeInterface, TileViewTypeInterface, FutureTypeInterface,
-             EventType, IndexTupleType>(type);
+static bool isTooWide(Type type) {
+  return type.isIntOrFloat() && type.getIntOrFloatBitWidth() > 64;
 }
 
 static LogicalResult checkSignature(func::FuncOp function) {
@@ -25,6 +25,8 @@ static LogicalResult checkSignature(func::FuncOp function) {
     if (!span && !argument.getType().isIntOrIndexOrFloat())
       return emitError(argument.getLoc())
              << "a parameter is a span or a scalar, not " << argument.getType();
+    if (isTooWide(argument.getType()))
+      return emitError(argument.getLoc(), "a scalar has at most 64 bits");
     if (span && !span.isInGlobalMemory())
       return emitError(argument.getLoc()) << "a parameter lives on the host or "
                                              "in global memory, but this is "
@@ -68,16 +70,18 @@ static LogicalResult checkViewDepth(Value span) {
 static LogicalResult checkForeignOp(Operation *op) {
   if (auto result = dyn_cast<func::ReturnOp>(op)) {
     for (Value value : result.getOperands())
-      if (isDialectType(value.getType()) && !value.getDefiningOp<AllocOp>())
+      if (isHandleType(value.getType()) && !value.getDefiningOp<AllocOp>())
         return emitError(op->getLoc(), "only a whole buffer that the function "
                                        "declares can be returned");
     return success();
   }
-  if (llvm::any_of(op->getOperandTypes(), isDialectType) ||
-      llvm::any_of(op->getResultTypes(), isDialectType))
+  if (llvm::any_of(op->getOperandTypes(), isHandleType) ||
+      llvm::any_of(op->getResultTypes(), isHandleType))
     return emitError(op->getLoc())
            << "'" << op->getName()
            << "' cannot take or give a span, a view, a future or an event";
+  if (llvm::any_of(op->getResultTypes(), isTooWide))
+    return emitError(op->getLoc(), "a scalar has at most 64 bits");
   if (op->getNumRegions() != 0 && !isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
     return emitError(op->getLoc())
            << "'" << op->getName() << "' is not supported in a tile program";
@@ -128,7 +132,7 @@ struct CheckPlacementPass
     bool isValid = succeeded(checkSignature(function));
     function.getBody().walk<WalkOrder::PreOrder>(
         [&](Operation *op) { isValid &= succeeded(checkOp(op)); });
-    if (!isValid)
+    if (!isValid || failed(verifyOrigins(function)))
       signalPassFailure();
     markAllAnalysesPreserved();
   }

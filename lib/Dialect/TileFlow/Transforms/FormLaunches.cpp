@@ -242,6 +242,9 @@ struct FormLaunchesPass : tileflow::impl::FormLaunchesBase<FormLaunchesPass> {
       if (!cluster.empty())
         launch.setCluster(cluster);
     }
+    for (LaunchOp launch : collect<LaunchOp>(function))
+      if (getConstantIntValue(launch.getThreads()) == 0)
+        launch.erase();
   }
 };
 } // namespace

@@ -21,6 +21,17 @@ static bool precedes(Operation *first, Operation *second) {
   return false;
 }
 
+/// Whether `op` would copy each element onto itself, were its spans one array.
+static bool keepsPositions(Prover &prover, Operation *op) {
+  auto copy = dyn_cast<CopyOp>(op);
+  if (!copy)
+    return false;
+  ViewChain source(prover, copy.getSource()), dest(prover, copy.getDest());
+  Polys indices = dest.addIndices();
+  return source.locate(indices, /*foldBorders=*/true).coordinates ==
+         dest.locate(indices).coordinates;
+}
+
 /// Whether the read is over before the write, in the instance that does both.
 static bool isOrdered(const Access &read, const Access &write) {
   Operation *end = read.op;
@@ -40,7 +51,9 @@ static bool isOrdered(const Access &read, const Access &write) {
 static bool isReadFirst(Prover &prover, const Access &read,
                         const Access &write) {
   auto launch = read.op->getParentOfType<LaunchOp>();
-  if (!launch || !launch->isAncestor(write.op) || !isOrdered(read, write))
+  if (!launch || !launch->isAncestor(write.op) ||
+      !(read.op == write.op ? keepsPositions(prover, read.op)
+                            : isOrdered(read, write)))
     return false;
   OverlapAnalysis overlaps(prover);
   Renamer rename(prover, [&](const Atom &leaf) {

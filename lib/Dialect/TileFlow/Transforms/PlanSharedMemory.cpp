@@ -13,7 +13,6 @@ using namespace croq;
 using namespace croq::tileflow;
 
 constexpr int64_t kEventBytes = 8;
-constexpr int64_t kMinAlignment = 16;
 
 namespace {
 struct Slot {
@@ -23,6 +22,11 @@ struct Slot {
   /// In the numbering of the launch's ops.
   Interval lifetime;
   Poly offset = 0;
+
+  bool isLiveWith(const Slot &other) const {
+    return lifetime.low <= other.lifetime.high &&
+           other.lifetime.low <= lifetime.high;
+  }
 };
 
 class MemoryPlanner {
@@ -119,8 +123,7 @@ private:
   static int64_t findGap(const Slot &slot, ArrayRef<Slot *> placed) {
     int64_t offset = 0;
     for (const Slot *other : placed) {
-      if (other->lifetime.high < slot.lifetime.low ||
-          slot.lifetime.high < other->lifetime.low)
+      if (!slot.isLiveWith(*other))
         continue;
       if (offset + *slot.bytes.getConstant() <= *other->offset.getConstant())
         break;
@@ -129,6 +132,15 @@ private:
                                 slot.alignment));
     }
     return offset;
+  }
+
+  /// The first offset past all of `placed` that are live together with `slot`.
+  Poly findEnd(const Slot &slot, ArrayRef<Slot *> placed) {
+    Poly end;
+    for (const Slot *other : placed)
+      if (slot.isLiveWith(*other))
+        end = prover.max(end, other->offset + other->bytes);
+    return prover.ceilDiv(end, slot.alignment) * slot.alignment;
   }
 
   /// Strictly aligned and large buffers go first, and those of run-time size
@@ -145,8 +157,9 @@ private:
     Poly end;
     for (Slot *slot : order) {
       if (!slot->bytes.getConstant()) {
-        slot->offset = prover.ceilDiv(end, kMinAlignment) * kMinAlignment;
-        end = slot->offset + slot->bytes;
+        slot->offset = findEnd(*slot, placed);
+        end = prover.max(end, slot->offset + slot->bytes);
+        placed.push_back(slot);
         continue;
       }
       int64_t offset = findGap(*slot, placed);

@@ -8,6 +8,22 @@
 
 namespace croq::tileflow {
 
+/// A pass that refuses a function unless `verifyOrigins` accepts it.
+class ProgramPass : public mlir::OperationPass<mlir::func::FuncOp> {
+protected:
+  using OperationPass::canScheduleOn;
+  using OperationPass::OperationPass;
+  bool canScheduleOn(mlir::Operation *op) const override;
+};
+
+/// One that also needs the teams that `tileflow-assign-teams` records.
+class TeamPass : public ProgramPass {
+protected:
+  using ProgramPass::canScheduleOn;
+  using ProgramPass::ProgramPass;
+  bool canScheduleOn(mlir::Operation *op) const override;
+};
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "croq/Dialect/TileFlow/Transforms/Passes.h.inc"

@@ -5,8 +5,9 @@
 
 include "mlir/Pass/PassBase.td"
 
-class TileFlow_Pass<string name>
-    : Pass<"tileflow-" # name, "::mlir::func::FuncOp"> {
+// The base class, from Passes.h, refuses input that the pass cannot work on.
+class TileFlow_Pass<string name, string base = "ProgramPass">
+    : PassBase<"tileflow-" # name, base> {
   let dependentDialects = ["::mlir::arith::ArithDialect",
     "::mlir::gpu::GPUDialect", "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect", "::croq::tileflow::TileFlowDialect"];
@@ -16,7 +17,8 @@ class TileFlow_Pass<string name>
 // Checks, in the order in which they run
 //===----------------------------------------------------------------------===//
 
-def CheckPlacement : TileFlow_Pass<"check-placement"> {
+def CheckPlacement : TileFlow_Pass<"check-placement",
+    "::mlir::OperationPass<::mlir::func::FuncOp>"> {
   let summary = "Checks that each op stands where it can run";
   let description = [{
     Shared, local and register memory exist in kernels only, and global memory
@@ -124,7 +126,7 @@ def AssignTeams : TileFlow_Pass<"assign-teams"> {
   }];
 }
 
-def ExpandCollectives : TileFlow_Pass<"expand-collectives"> {
+def ExpandCollectives : TileFlow_Pass<"expand-collectives", "TeamPass"> {
   let summary = "Rewrites reductions, scans and MMA in terms of fragments";
   let description = [{
     Operands in memory are walked tile by tile. Dot products and positions
@@ -133,7 +135,8 @@ def ExpandCollectives : TileFlow_Pass<"expand-collectives"> {
   }];
 }
 
-def AssignFragmentLayouts : TileFlow_Pass<"assign-fragment-layouts"> {
+def AssignFragmentLayouts
+    : TileFlow_Pass<"assign-fragment-layouts", "TeamPass"> {
   let summary = "Infers where each element of a fragment lives";
   let description = [{
     Layouts spread from the multiplications, or else from a coalesced default.
@@ -142,11 +145,11 @@ def AssignFragmentLayouts : TileFlow_Pass<"assign-fragment-layouts"> {
   }];
 }
 
-def LowerFutures : TileFlow_Pass<"lower-futures"> {
+def LowerFutures : TileFlow_Pass<"lower-futures", "TeamPass"> {
   let summary = "Turns futures into groups and events";
 }
 
-def SynchronizeClusters : TileFlow_Pass<"synchronize-clusters"> {
+def SynchronizeClusters : TileFlow_Pass<"synchronize-clusters", "TeamPass"> {
   let summary = "Keeps a block from reaching another too early or too late";
   let description = [{
     A multicast waits until every block of the cluster has come to it, unless the
@@ -155,7 +158,7 @@ def SynchronizeClusters : TileFlow_Pass<"synchronize-clusters"> {
   }];
 }
 
-def ElectProducers : TileFlow_Pass<"elect-producers"> {
+def ElectProducers : TileFlow_Pass<"elect-producers", "TeamPass"> {
   let summary = "Leaves a region that only issues TMA loads to one thread";
   let description = [{
     The other threads would have nothing to do but wait, and could fall a whole
@@ -172,7 +175,7 @@ def PlanSharedMemory : TileFlow_Pass<"plan-shared-memory"> {
   let description = "Buffers that are never live together share their bytes.";
 }
 
-def InsertBarriers : TileFlow_Pass<"insert-barriers"> {
+def InsertBarriers : TileFlow_Pass<"insert-barriers", "TeamPass"> {
   let summary = "Inserts the barriers that program order needs";
   let description = [{
     A barrier goes between two statements unless the prover shows that no two
@@ -180,14 +183,14 @@ def InsertBarriers : TileFlow_Pass<"insert-barriers"> {
   }];
 }
 
-def InsertProxyFences : TileFlow_Pass<"insert-proxy-fences"> {
+def InsertProxyFences : TileFlow_Pass<"insert-proxy-fences", "TeamPass"> {
   let summary = "Shows ordinary stores to TMA and wgmma";
   let description = [{
     The threads that stored fence before they next synchronise.
   }];
 }
 
-def BalanceRegisters : TileFlow_Pass<"balance-registers"> {
+def BalanceRegisters : TileFlow_Pass<"balance-registers", "TeamPass"> {
   let summary = "Moves registers from producer warpgroups to consumers";
   let description = [{
     Where an even share would be tight for the warpgroups that hold fragments,
