@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from croq.testing import Program, Toolchain
 
 EXAMPLES = Path(__file__).absolute().parents[1] / "examples"
@@ -62,4 +64,51 @@ GEMM = Case(
     unit="TFLOP/s",
 )
 
-CASES = [GEMM]
+MATRICES = [(4096, 4096), (8192, 8192), (4093, 8191)]
+
+ADD = Case(
+    name="add",
+    source="add.co",
+    function="add",
+    sizes=MATRICES,
+    tiny_size=(5, 1031),
+    arguments=lambda m, n: [(m, n)] * 3,
+    reference=lambda a, b: a + b,
+    peers={"PyTorch": lambda a, b, c: module("torch").add(a, b, out=c)},
+    work=lambda m, n: 3 * 4 * m * n,
+    unit="TB/s",
+    tolerance=1e-7,
+    arch="sm_80",
+)
+
+PAD = Case(
+    name="pad",
+    source="pad.co",
+    function="pad",
+    sizes=MATRICES,
+    tiny_size=(19, 260),
+    arguments=lambda m, n: [(m, n), (m + 8, n + 8)],
+    reference=lambda src: np.pad(src, 4),
+    peers={"PyTorch": lambda src, dst: module("torch").nn.functional.pad(src, (4,) * 4)},
+    work=lambda m, n: 4 * (m * n + (m + 8) * (n + 8)),
+    unit="TB/s",
+    tolerance=0,
+    arch="sm_80",
+)
+
+TRANSPOSE = Case(
+    name="transpose",
+    source="transpose.co",
+    function="transpose",
+    sizes=MATRICES,
+    tiny_size=(67, 130),
+    arguments=lambda m, n: [(m, n), (n, m)],
+    reference=lambda src: src.T,
+    peers={"PyTorch": lambda src, dst: dst.copy_(src.T)},
+    work=lambda m, n: 2 * 4 * m * n,
+    unit="TB/s",
+    tolerance=0,
+    arch="sm_80",
+)
+
+CASES = [GEMM, ADD, PAD, TRANSPOSE]
