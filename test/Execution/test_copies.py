@@ -45,6 +45,17 @@ __co__ void some_threads(global s32 [2, 100] a, global s32 [2, 100] b, int limit
     if (t > limit) dma.copy a.subspan(1, _).at(1, 0) => b.subspan(1, _).at(1, 0);
   }
 }
+__co__ void parted(global s32 [2, 8] a, global s32 [64] b) {
+  parallel t by 64
+    if (b.at(t) > 50)
+      foreach k in 2 {
+        f = dma.copy a.subspan(1, 8).at(k, 0) => shared;
+        b.at(t) += f.data.at(0, t % 8);
+      }
+}
+__co__ void many_transposes(global s32 [M, 16] a, global s32 [16, M] b) {
+  parallel t by 256 dma.transp<1, 0> a.subspan(16, 16).at(t, 0) => b.subspan(16, 16).at(0, t);
+}
 __co__ void through_local(global s32 [M, 6] a, global s32 [6, M] b, global s32 [M, 8] c) {
   parallel i by cdiv(M, 64), t by 32 {
     own = dma.copy a.subspan(2, 6).at(i # t, 0) => local;
@@ -171,6 +182,19 @@ def test_a_copy_is_whole_if_any_thread_reaches_it(kernels, limit):
     a, b = numbers(2, 100), blank(2, 100)
     kernels.some_threads(a, b, limit)
     assert_array_equal(b, [a[0], a[1] if limit < 95 else blank(100)])
+
+
+def test_threads_that_part_ways_have_their_own_buffers(kernels):
+    a, b = numbers(2, 8), numbers(64)
+    expected = b + (b > 50) * np.tile(a.sum(0), 8)
+    kernels.parted(a, b)
+    assert_array_equal(b, expected)
+
+
+def test_a_transposition_needs_no_shared_memory(kernels):
+    a, b = numbers(40, 16), blank(16, 40)
+    kernels.many_transposes(a, b)
+    assert_array_equal(b, a.T)
 
 
 def test_local_buffers(kernels):

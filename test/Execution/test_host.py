@@ -63,6 +63,12 @@ __co__ auto host_copies(s16 [M, N] a, global s16 [N, M] turned, s16 [M, N] shift
   dma.pad<{1, 0}, {2, 1}, {0, 0}, -3> a => padded;
   return padded;
 }
+__co__ auto deep_copies(u8 [P, M, N] a) {
+  u8 [N, P, M] turned;
+  f = dma.copy a => global;
+  dma.transp<2, 0, 1> f.data => turned;
+  return turned;
+}
 __co__ void repeated(global s32 [N] a, int rounds, bool negate) {
   foreach round in rounds {
     global s32 [N] old;
@@ -148,6 +154,12 @@ def test_host_copies(kernels, shape):
     assert_array_equal(turned, a.T)
     assert_array_equal(shifted, np.pad(a, ((0, 1), (2, 0)))[1:, : shape[1]])
     assert_array_equal(padded, np.pad(a, ((1, 2), (0, 1)), constant_values=-3))
+
+
+@pytest.mark.parametrize("shape", [(2, 70, 130), (700, 3, 5), (2, 0, 5)])
+def test_host_copies_of_three_dimensions(kernels, shape):
+    a = numbers(*shape, dtype="u1")
+    assert_array_equal(kernels.deep_copies(a), a.transpose(2, 0, 1))
 
 
 @pytest.mark.parametrize(("rounds", "negate"), [(3, True), (0, False), (-1, True)])

@@ -15,6 +15,7 @@ using namespace croq::tileflow;
 /// What one block moves of a transfer that stands on the host.
 constexpr int64_t kElementsPerBlock = 8192;
 constexpr int64_t kHostCopyThreads = 256;
+constexpr int64_t kTransposeTile = 64;
 /// The largest buffer worth taking so that both sides of a transposition
 /// coalesce.
 constexpr int64_t kMaxTransposeBytes = 32 * 1024;
@@ -97,18 +98,59 @@ static bool mayOverlapItself(TransferOpInterface op) {
   return overlaps.mayOverlap({op, op.getSource()}, {op, op.getDest(), true});
 }
 
-static bool transposesInGlobalMemory(TransferOpInterface op) {
-  SpanTypeInterface type = op.getSource().getType();
-  if (!type.isInGlobalMemory() || !op.getDest().getType().isInGlobalMemory() ||
-      !type.hasStaticShape() ||
-      type.getNumElements() * type.getElementBytes() > kMaxTransposeBytes)
-    return false;
+/// The dimension that is adjacent in the source's memory but not in the
+/// destination's, if both are global and it is long enough to matter.
+static std::optional<unsigned> getTurnedDim(Operation *op) {
+  auto transfer = dyn_cast<TransferOpInterface>(op);
+  if (!transfer || !transfer.getSource().getType().isInGlobalMemory() ||
+      !transfer.getDest().getType().isInGlobalMemory())
+    return std::nullopt;
   Prover prover;
-  ViewChain source(prover, op.getSource()), dest(prover, op.getDest());
-  return llvm::any_of(llvm::seq(type.getRank()), [&](unsigned dim) {
-    return type.getShape()[dim] >= 8 && source.isContiguousAlong(dim) &&
-           !dest.isContiguousAlong(dim);
-  });
+  ViewChain source(prover, transfer.getSource()),
+      dest(prover, transfer.getDest());
+  for (auto [dim, extent] : llvm::enumerate(source.getShape()))
+    if (prover.getRange(extent).high >= 8 && source.isContiguousAlong(dim) &&
+        !dest.isContiguousAlong(dim))
+      return dim;
+  return std::nullopt;
+}
+
+/// Whether `bytes` more for each team that carries out `op` are sure to fit in
+/// shared memory, whatever later passes make of the other buffers.
+static bool hasRoomToSpare(TransferOpInterface op, int64_t bytes) {
+  auto launch = op->getParentOfType<LaunchOp>();
+  if (!launch || llvm::any_of(collect<ForeachOp>(launch), [](ForeachOp loop) {
+        return loop.getPipeline();
+      }))
+    return false;
+  ThreadAnalysis threads(launch);
+  auto countTeams = [&](TransferOpInterface transfer) -> int64_t {
+    int64_t width =
+        getLevelWidth(std::max(threads.getVariance(transfer.getSource()),
+                               threads.getControl(transfer).divergence));
+    int64_t count = threads.getThreadCount().value_or(kMaxThreadsPerBlock);
+    return width == 0 ? 1 : llvm::divideCeilSigned(count, width);
+  };
+  int64_t teams = 1;
+  for (TransferOpInterface transfer : collect<TransferOpInterface>(launch))
+    if (transfer == op || hasStorage(transfer.getDest(), Storage::Shared))
+      teams = std::max(teams, countTeams(transfer));
+  Prover prover;
+  Poly total = bytes * teams;
+  for (AllocOp alloc : collect<AllocOp>(launch))
+    if (hasStorage(alloc, Storage::Shared))
+      total +=
+          getBufferBytes(prover, alloc) * (alloc.getImplicit() ? teams : 1);
+  // The other half is for alignment, and for what collectives exchange.
+  return prover.getRange(total).high <= getArch(op).maxSharedBytes / 2;
+}
+
+static bool isWorthStaging(TransferOpInterface op) {
+  SpanTypeInterface type = op.getSource().getType();
+  if (!type.hasStaticShape() || !getTurnedDim(op))
+    return false;
+  int64_t bytes = type.getNumElements() * type.getElementBytes();
+  return bytes <= kMaxTransposeBytes && hasRoomToSpare(op, bytes);
 }
 
 /// Makes `op` read a copy of its source. Returns the op that makes that copy.
@@ -134,34 +176,48 @@ static FailureOr<CopyOp> stageSource(TransferOpInterface op) {
   return copy;
 }
 
-/// Makes a kernel whose blocks share out the rows of the op's spans.
+/// What one block moves: a square of a transposition, or else as much as it
+/// should of the innermost dimensions.
+static Polys getBlockTile(Prover &prover, Operation *op, const Polys &shape) {
+  Polys tile(shape.size(), 1);
+  if (std::optional<unsigned> turned = getTurnedDim(op)) {
+    tile[*turned] = tile.back() = kTransposeTile;
+    return tile;
+  }
+  Poly room = kElementsPerBlock;
+  for (size_t dim : llvm::reverse(llvm::seq(shape.size()))) {
+    tile[dim] = dim == 0 ? room : prover.max(prover.min(shape[dim], room), 1);
+    room = prover.max(prover.floorDiv(room, tile[dim]), 1);
+  }
+  return tile;
+}
+
+/// Makes a kernel whose blocks share out the tiles of the op's spans.
 static void moveToKernel(Operation *op) {
   ImplicitLocOpBuilder builder(op->getLoc(), op);
   Prover prover;
   IndexEmitter emitter(prover, builder);
-  Polys tile = prover.getShape(op->getOperands().back());
-  Poly blocks = 1;
-  if (!tile.empty()) {
-    Poly row = prover.max(product(ArrayRef(tile).drop_front()), 1);
-    Poly rows = prover.max(prover.floorDiv(kElementsPerBlock, row), 1);
-    blocks = prover.ceilDiv(std::exchange(tile[0], rows), rows);
-  }
-  Value grid = emitter.emit(blocks), threads = emitter.emit(kHostCopyThreads);
+  Polys shape = prover.getShape(op->getOperands().back()), counts;
+  Polys tile = getBlockTile(prover, op, shape);
+  for (auto [extent, size] : llvm::zip(shape, tile))
+    counts.push_back(prover.ceilDiv(extent, size));
+  Sizes sizes = emitter.emitFolded(tile);
+  Value grid = emitter.emit(product(counts)),
+        threads = emitter.emit(kHostCopyThreads);
   auto launch = LaunchOp::create(
       builder, op->getParentOfType<func::FuncOp>().getName(), grid, threads);
   op->moveBefore(launch.getBody(), launch.getBody()->end());
   if (tile.empty())
     return;
   builder.setInsertionPoint(op);
-  SmallVector<Value> indices(tile.size(), emitter.emit(0));
-  indices[0] = launch.getBody()->getArgument(0);
+  SmallVector<Value> indices = emitter.emit(
+      prover.delinearize(prover.get(launch.getBody()->getArgument(0)), counts));
   for (OpOperand &operand : op->getOpOperands())
     if (isa<SpanTypeInterface>(operand.get().getType()))
-      operand.set(
-          buildTile(builder, op->getLoc(),
-                    buildPartitionView(builder, op->getLoc(), operand.get(),
-                                       emitter.emitFolded(tile)),
-                    indices));
+      operand.set(buildTile(
+          builder, op->getLoc(),
+          buildPartitionView(builder, op->getLoc(), operand.get(), sizes),
+          indices));
 }
 
 static LogicalResult normalize(TransferOpInterface op) {
@@ -183,17 +239,19 @@ static LogicalResult normalize(TransferOpInterface op) {
     extendSource(op);
 
   bool isOnHost = !isInKernel(op);
-  if (mayOverlapItself(op) || (!isOnHost && transposesInGlobalMemory(op))) {
+  if (mayOverlapItself(op) || isWorthStaging(op)) {
     FailureOr<CopyOp> copy = stageSource(op);
     if (failed(copy))
       return failure();
     if (isOnHost)
       moveToKernel(*copy);
   }
+  if (!isOnHost)
+    return success();
   // Kernels run in the order of their launches, so the host waits for nothing.
-  if (isOnHost)
-    moveToKernel(setFuture(op, Type()));
-  return success();
+  op = cast<TransferOpInterface>(setFuture(op, Type()));
+  moveToKernel(op);
+  return success(!isWorthStaging(op) || succeeded(stageSource(op)));
 }
 
 namespace {

@@ -17,7 +17,9 @@ static FailureOr<bool> privatize(ThreadAnalysis &threads, AllocOp alloc) {
   for (OpOperand *use : getFinalUses(alloc))
     if (auto transfer = dyn_cast<TransferOpInterface>(use->getOwner());
         transfer && use->get() == transfer.getDest())
-      level = std::max(level, threads.getVariance(transfer.getSource()));
+      // Threads that part ways cannot wait for each other, so cannot share.
+      level = std::max({level, threads.getVariance(transfer.getSource()),
+                        threads.getControl(transfer).divergence});
   if (level == Level::Block)
     return false;
 
