@@ -62,6 +62,22 @@ __co__ void loaded_extents(global s32 [4, 4] a, global s32 [4, 4] b, global s32 
     dma.copy a.view(rows, columns).from(3, 3) => b.view(rows, columns).from(3, 3);
   }
 }
+__co__ void cube(global s32 [1] a, int k) {
+  parallel by 1 : block {
+    shared s32 [k, k, k] s;
+    s.at(k - 1, 0, 0) = 1;
+    a.at(0) = s.at(k - 1, 0, 0);
+  }
+}
+__co__ void rows_of_four(global s32 [N] a, s64 rows) {
+  parallel by 1 a.span_as(rows, 4).at(5, 0) = 1;
+}
+__co__ void ordered(int order) {
+  parallel by 1 : block {
+    shared event ring[3] = ready;
+    wait ring.at(order);
+  }
+}
 __co__ void tiles_of(global s32 [N] a, int tile) {
   parallel i by cdiv(N, tile) : block a.subspan(tile).at(i).at(0) = 0;
 }
@@ -157,6 +173,20 @@ def test_assertions(kernels):
         kernels.asserts(numbers(3))
     with fails("only positive values"):
         kernels.asserts(np.int32([1, 0]))
+
+
+def test_a_product_that_wraps_passes_no_check(kernels):
+    kernels.cube(blank(1), 10)
+    with fails(r"past 2\^60"):
+        kernels.cube(blank(1), 2**22)
+    with fails(r"past 2\^60"):
+        kernels.rows_of_four(blank(8), 2**62 + 2)
+
+
+def test_an_order_that_would_never_come(kernels):
+    kernels.ordered(2)
+    with fails("an event that starts ready has no order -1"):
+        kernels.ordered(-1)
 
 
 def test_negative_sizes(kernels):

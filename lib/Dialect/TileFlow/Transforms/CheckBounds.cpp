@@ -128,8 +128,10 @@ private:
           checkElement(access, access.getSpan(), access.getIndices());
         })
         .Case<EventWaitOp, EventTriggerOp>([&](auto event) {
-          checkSlot(event.getIndexMutable(), event.getEvent().getType(),
-                    event.getCyclic());
+          if (event.getCyclic())
+            checkOrder(event.getIndexMutable(), event.getEvent());
+          else
+            checkSlot(event.getIndexMutable(), event.getEvent().getType());
         })
         .Case<arith::DivSIOp, arith::RemSIOp, arith::CeilDivSIOp,
               arith::FloorDivSIOp, arith::DivUIOp, arith::RemUIOp>(
@@ -163,10 +165,19 @@ private:
       defuse(index, requireIndex(slice, slice.getBase(), dim, index.get()), 0);
   }
 
-  void checkSlot(OpOperand &operand, EventType type, bool isCyclic) {
-    // A ring takes any order, and the lowering wraps it.
-    if (isCyclic)
+  /// The generation before the first counts as complete, unless `ready` has
+  /// taken its place.
+  void checkOrder(OpOperand &operand, Value events) {
+    if (!events.getDefiningOp<EventAllocOp>().getReady())
       return;
+    Poly order = prover.get(operand.get());
+    defuse(operand,
+           require(operand.getOwner(), {order},
+                   "an event that starts ready has no order {0}", {order}),
+           0);
+  }
+
+  void checkSlot(OpOperand &operand, EventType type) {
     Poly slot = prover.get(operand.get());
     defuse(operand,
            require(operand.getOwner(), {slot, type.getSlots() - 1 - slot},

@@ -101,6 +101,20 @@ private:
 };
 } // namespace
 
+/// Upstream canonicalization drops a cast from an index and back, even one that
+/// cut bits off. It keeps a truncation.
+static void exposeTruncation(Operation *op) {
+  if (!isa<arith::IndexCastOp, arith::IndexCastUIOp>(op))
+    return;
+  auto type = dyn_cast<IntegerType>(op->getResult(0).getType());
+  if (!type || type.getWidth() >= 64)
+    return;
+  IRRewriter rewriter(op);
+  Value wide = arith::IndexCastOp::create(
+      rewriter, op->getLoc(), rewriter.getI64Type(), op->getOperand(0));
+  rewriter.replaceOpWithNewOp<arith::TruncIOp>(op, type, wide);
+}
+
 namespace {
 struct LowerShapesPass : tileflow::impl::LowerShapesBase<LowerShapesPass> {
   void runOnOperation() override {
@@ -112,6 +126,7 @@ struct LowerShapesPass : tileflow::impl::LowerShapesBase<LowerShapesPass> {
     });
     for (Operation *op : llvm::reverse(lowered))
       op->erase();
+    getOperation().walk(exposeTruncation);
   }
 };
 } // namespace

@@ -16,6 +16,7 @@ using namespace croq::tileflow;
 constexpr int64_t kElementsPerBlock = 8192;
 constexpr int64_t kHostCopyThreads = 256;
 constexpr int64_t kTransposeTile = 64;
+constexpr int64_t kBankBytes = 4;
 /// The largest buffer worth taking so that both sides of a transposition
 /// coalesce.
 constexpr int64_t kMaxTransposeBytes = 32 * 1024;
@@ -168,9 +169,16 @@ static FailureOr<CopyOp> stageSource(TransferOpInterface op) {
     return emitError(
         op.getLoc(),
         "this copy may overlap itself, so its size must be known in advance");
-  Value buffer = buildAlloc(
-      builder, op.getLoc(), storage, type.getElementType(),
-      IndexEmitter(prover, builder).emitFolded(shape), "", /*implicit=*/true);
+  // One more word in each row spreads a column over the banks.
+  Polys padded = shape;
+  if (isWorthStaging(op))
+    padded.back() += llvm::divideCeilSigned(kBankBytes, type.getElementBytes());
+  IndexEmitter emitter(prover, builder);
+  Value buffer =
+      buildAlloc(builder, op.getLoc(), storage, type.getElementType(),
+                 emitter.emitFolded(padded), "", /*implicit=*/true);
+  if (padded != shape)
+    buffer = buildWindow(builder, buffer, emitter.emitFolded(shape));
   auto copy = CopyOp::create(builder, op.getSource(), buffer);
   op->setOperand(0, buffer);
   return copy;

@@ -6,6 +6,9 @@ using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
+/// A few terms of this size still add up within 64 bits.
+constexpr int64_t kMaxTerm = int64_t{1} << 60;
+
 std::string Obligations::describeValue(const Poly &value) const {
   std::string text;
   for (const Poly::Term &term : llvm::reverse(value.getTerms())) {
@@ -63,17 +66,65 @@ bool Obligations::settle(Obligation &obligation, const Facts &facts) {
   return true;
 }
 
+/// Adds the terms of `poly`, at any depth, that a caller's scalars can drive
+/// past 64 bits. The extents of its arrays are tamer.
+static void addRiskyTerms(Prover &prover, const Poly &poly, Polys &terms) {
+  for (const Poly::Term &term : poly.getTerms()) {
+    for (AtomId id : term.atoms)
+      for (const Poly &inner : {prover[id].lhs, prover[id].rhs})
+        addRiskyTerms(prover, inner, terms);
+    Poly magnitude = Poly::ofTerm(term.atoms, std::abs(term.coefficient));
+    if (!magnitude.getAtom() && !llvm::is_contained(terms, magnitude) &&
+        !prover.getRange(magnitude).isWithin(-kMaxTerm, kMaxTerm) &&
+        prover.hasLeaf(magnitude, [&](AtomId id) {
+          return prover[id].kind == Atom::Opaque;
+        }))
+      terms.push_back(magnitude);
+  }
+}
+
+/// Whether a product is in range, worked out in floats, which do not wrap.
+static Value emitIsInRange(ImplicitLocOpBuilder &builder, IndexEmitter &emitter,
+                           const Poly::Term &term) {
+  auto constant = [&](int64_t value) -> Value {
+    return arith::ConstantOp::create(
+        builder, builder.getF64FloatAttr(static_cast<double>(value)));
+  };
+  Value product = constant(term.coefficient);
+  for (AtomId id : term.atoms) {
+    Value factor = arith::IndexCastOp::create(builder, builder.getI64Type(),
+                                              emitter.emit(Poly::ofTerm({id})));
+    product = arith::MulFOp::create(
+        builder, product,
+        arith::SIToFPOp::create(builder, product.getType(), factor));
+  }
+  Value size = arith::MaximumFOp::create(
+      builder, product, arith::NegFOp::create(builder, product));
+  return arith::CmpFOp::create(builder, arith::CmpFPredicate::OLE, size,
+                               constant(kMaxTerm));
+}
+
 Value Obligations::emitCheck(Operation *op, const Obligation &obligation,
                              const Facts &premises) {
   ImplicitLocOpBuilder builder(obligation.loc, op);
   IndexEmitter emitter(prover, builder);
-  Value holds = emitter.emitConditions(obligation.conditions);
-  for (const Poly &premise : premises)
-    holds = arith::OrIOp::create(builder, holds,
-                                 emitter.emitConditions({-premise - 1}));
-  AssertOp::create(builder, holds, obligation.message,
-                   emitter.emit(obligation.values));
-  return holds;
+  auto require = [&](Value holds, StringRef message, ArrayRef<Poly> values) {
+    for (const Poly &premise : premises)
+      holds = arith::OrIOp::create(builder, holds,
+                                   emitter.emitConditions({-premise - 1}));
+    AssertOp::create(builder, holds, message, emitter.emit(values));
+    return holds;
+  };
+  // Kernels rely on what the host has checked, which a wrapped product fakes.
+  Polys products;
+  if (!isInKernel(op))
+    for (const Poly &condition : obligation.conditions)
+      addRiskyTerms(prover, condition, products);
+  for (const Poly &product : products)
+    require(emitIsInRange(builder, emitter, product.getTerms()[0]),
+            "a size or an index here is past 2^60", {});
+  return require(emitter.emitConditions(obligation.conditions),
+                 obligation.message, obligation.values);
 }
 
 void Obligations::requireBefore(Operation *op, Obligation obligation,

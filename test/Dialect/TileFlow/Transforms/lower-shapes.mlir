@@ -18,6 +18,14 @@ func.func @tuples(%a: !span, %n: index) -> (index, index) {
   return %columns, %all : index, index
 }
 
+// CHECK-LABEL: @narrowing(
+// CHECK: arith.index_cast %arg0 : index to i64
+// CHECK-NEXT: arith.trunci %{{.*}} : i64 to i8
+func.func @narrowing(%i: index) -> i8 {
+  %low = arith.index_cast %i : index to i8
+  return %low : i8
+}
+
 // CHECK-LABEL: @indices(
 // CHECK: %[[M:.*]] = tileflow.extent %arg0, 0
 // CHECK: %[[TILES:.*]] = arith.ceildivsi %[[M]], %c16
