@@ -10,6 +10,7 @@
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/CommandLine.h"
@@ -20,7 +21,7 @@ using namespace mlir;
 using namespace croq;
 
 /// What kernels need of -O3, in a fraction of its time. The back end adds
-/// strength reduction and the merging of adjacent accesses.
+/// the merging of adjacent accesses.
 static constexpr StringLiteral kPipeline =
     "nvvm-reflect,always-inline,globaldce,"
     "function("
@@ -63,6 +64,18 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(const Arch &arch) {
       triple, arch.name, "+ptx" + std::to_string(arch.ptxVersion), options,
       std::nullopt));
 }
+
+namespace {
+/// Strength reduction gives each access of an unrolled copy a 64-bit pointer of
+/// its own, which lives beside the accumulators for the whole loop. ptxas does
+/// the same where it has the registers.
+struct NoStrengthReduction : llvm::OptPassGate {
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(StringRef name, StringRef) const override {
+    return name != "Loop Strength Reduction";
+  }
+};
+} // namespace
 
 static bool callsLibdevice(const llvm::Module &module) {
   return llvm::any_of(module, [](const llvm::Function &function) {
@@ -139,7 +152,9 @@ translateWithLines(gpu::GPUModuleOp module, llvm::TargetMachine &machine,
 FailureOr<std::string> croq::translateToPtx(gpu::GPUModuleOp module,
                                             const PtxOptions &options) {
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(options.arch);
+  NoStrengthReduction gate;
   llvm::LLVMContext context;
+  context.setOptPassGate(gate);
   context.setDiscardValueNames(true);
   std::unique_ptr<llvm::Module> llvmModule =
       options.lineInfo ? translateWithLines(module, *machine, context)
