@@ -141,6 +141,24 @@ struct ExtendFp8 : ConvertOpToLLVMPattern<arith::ExtFOp> {
   }
 };
 
+/// libdevice spends three more instructions on results below 2^-126.
+struct ApproximateExp2 : ConvertOpToLLVMPattern<math::Exp2Op> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult
+  matchAndRewrite(math::Exp2Op op, OpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    if (!op.getType().isF32() ||
+        !bitEnumContainsAll(op.getFastmath(), arith::FastMathFlags::afn))
+      return failure();
+    ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+    rewriter.replaceOp(op, callIntrinsic(builder, op.getType(),
+                                         "llvm.nvvm.ex2.approx.ftz",
+                                         adaptor.getOperand()));
+    return success();
+  }
+};
+
 template <typename From, typename To>
 using Native =
     VectorConvertToLLVMPattern<From, To, arith::AttrConvertFastMathToLLVM>;
@@ -158,5 +176,5 @@ void croq::populateDeviceMathPatterns(const LLVMTypeConverter &converter,
       Native<math::FloorOp, LLVM::FFloorOp>, Native<math::FmaOp, LLVM::FMAOp>,
       Native<math::RoundEvenOp, LLVM::RoundEvenOp>,
       Native<math::SqrtOp, LLVM::SqrtOp>, Native<math::TruncOp, LLVM::FTruncOp>,
-      ExtendFp8, TruncateToFp8>(converter, benefit);
+      ApproximateExp2, ExtendFp8, TruncateToFp8>(converter, benefit);
 }
