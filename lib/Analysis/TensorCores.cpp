@@ -61,9 +61,10 @@ LogicalResult croq::verifyMmaTypes(MmaOp op) {
     nearest = "f64 x f64 into f64";
     isSupported &= accumulator.isF64();
   } else if (isFp8(a)) {
-    nearest =
-        "f8_e4m3 and f8_e5m2 in any pair into f32, from sm_89; or f16 x f16";
-    isSupported = isFp8(b) && accumulator.isF32() && getArch(op).hasFp8;
+    nearest = "f8_e4m3 and f8_e5m2 in any pair into f32 or f16, from sm_89; "
+              "or f16 x f16";
+    isSupported = isFp8(b) && (accumulator.isF32() || accumulator.isF16()) &&
+                  getArch(op).hasFp8;
   } else {
     nearest = "s8 and u8 in any pair into s32";
     isSupported =

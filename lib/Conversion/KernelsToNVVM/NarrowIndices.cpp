@@ -216,19 +216,32 @@ private:
 };
 } // namespace
 
+/// Whether a thread's number could be that of its warp's first in `use`.
+static bool ignoresLane(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (!isa<arith::ShRSIOp, arith::CmpIOp>(user))
+    return false;
+  bool isLeft = use.getOperandNumber() == 0;
+  std::optional<int64_t> other = getConstantIntValue(user->getOperand(isLeft));
+  auto compare = dyn_cast<arith::CmpIOp>(user);
+  if (!compare)
+    return isLeft && other >= kWarpBits;
+  return other && compare.getPredicate() == arith::CmpIPredicate::slt &&
+         (*other & (kWarpThreads - 1)) == (isLeft ? 0 : kWarpThreads - 1);
+}
+
 /// A value from a shuffle is known to ptxas to be the same in all lanes, so
 /// that wgmma descriptors that depend on the warp stay in uniform registers.
 static void makeWarpNumberUniform(gpu::GPUFuncOp kernel) {
-  SmallVector<arith::ShRSIOp> shifts;
+  SmallVector<OpOperand *> uses;
   bool usesWgmma = false;
   kernel.walk([&](Operation *op) {
     usesWgmma |= isa<NVVM::WgmmaGroupSyncAlignedOp>(op);
-    auto shift = dyn_cast<arith::ShRSIOp>(op);
-    if (shift && shift.getLhs().getDefiningOp<gpu::ThreadIdOp>() &&
-        getConstantIntValue(shift.getRhs()) >= kWarpBits)
-      shifts.push_back(shift);
+    if (isa<gpu::ThreadIdOp>(op))
+      for (OpOperand &use : llvm::make_filter_range(op->getUses(), ignoresLane))
+        uses.push_back(&use);
   });
-  if (!usesWgmma || shifts.empty() || !kernel.getKnownBlockSize() ||
+  if (!usesWgmma || uses.empty() || !kernel.getKnownBlockSize() ||
       (*kernel.getKnownBlockSize())[0] % kWarpThreads != 0)
     return;
   auto builder =
@@ -247,8 +260,8 @@ static void makeWarpNumberUniform(gpu::GPUFuncOp kernel) {
   first =
       arith::AndIOp::create(builder, first, constant(kMaxThreadsPerBlock - 1));
   first = arith::IndexCastOp::create(builder, builder.getIndexType(), first);
-  for (arith::ShRSIOp shift : shifts)
-    shift.getLhsMutable().assign(first);
+  for (OpOperand *use : uses)
+    use->set(first);
 }
 
 namespace {

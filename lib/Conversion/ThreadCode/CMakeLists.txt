@@ -1,5 +1,6 @@
 croq_add_library(CroqThreadCode
   Copies.cpp
+  RegisterMoves.cpp
   Registers.cpp
   SpanAccessor.cpp
   ThreadCode.cpp

@@ -7,6 +7,11 @@
 
 namespace croq {
 
+constexpr int64_t kWordBytes = 4;
+
+/// Marks a wgmma that starts from 0, in place of a fill of its accumulator.
+constexpr llvm::StringLiteral kOverwriteAttr = "overwrite";
+
 /// The registers in which a thread holds its elements of a tile.
 class Registers {
 public:
@@ -33,11 +38,21 @@ public:
   /// What holds unless the element is padding.
   Facts getConditions(llvm::ArrayRef<Poly> coordinates) const;
 
+  bool hasPadding() const {
+    return !getConditions(Polys(type.getRank())).empty();
+  }
+
   /// These take and give the element's scalar type.
   mlir::Value get(const Poly &reg);
   void set(const Poly &reg, mlir::Value value);
   /// Padding reads as `padding`.
   mlir::Value getOr(const Poly &reg, mlir::TypedAttr padding);
+
+  /// The registers from `first` that fill an `i32`.
+  mlir::Value getWord(const Poly &first);
+
+  /// Converts the elements of `source`, whose layout matches.
+  void assign(Registers &source);
 
   /// Runs `body` in the threads that hold something.
   void inHolders(ThreadCode::Body body) {
@@ -45,10 +60,15 @@ public:
   }
 
 private:
+  mlir::Value loadWord(mlir::Value index);
+
   ThreadCode &code;
   tileflow::SpanTypeInterface type;
   Layout layout;
   mlir::Value memory;
+  /// Whether tensor cores use the fragment. It is then written a word at a
+  /// time, so that it stays packed across loops and branches.
+  bool isPacked;
 };
 
 /// Fills `registers` from the elements of `view` from `origin` on. Past the
@@ -62,6 +82,13 @@ void storeRegisters(ThreadCode &code, Registers &registers, mlir::Value view);
 mlir::Value packWord(ThreadCode &code, mlir::ValueRange scalars);
 llvm::SmallVector<mlir::Value> unpackWord(ThreadCode &code, mlir::Value word,
                                           mlir::Type scalarType);
+
+/// The `value` of the lane whose number differs by `bit`, among the first
+/// `lanes` of a warp.
+mlir::Value exchangeLanes(ThreadCode &code, mlir::Value value, int64_t bit,
+                          int64_t lanes);
+/// The mask of the first `lanes` of a warp.
+mlir::Value emitLaneMask(ThreadCode &code, int64_t lanes);
 
 } // namespace croq
 

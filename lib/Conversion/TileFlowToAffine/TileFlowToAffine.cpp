@@ -9,6 +9,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace croq {
@@ -68,18 +69,26 @@ static void lowerApplyBody(ThreadCode &code, ApplyOp apply,
     if (!load && !store)
       return;
     Value span = load ? load.getSpan() : store.getSpan();
-    if (isFragment(span)) {
+    // Threads that hold copies of an element leave its effects to the first.
+    // Adding it to a partial sum is one.
+    SpanTypeInterface type = getSpanType(span);
+    bool isEffect =
+        store && replica != 0 && type.getStorage() != Storage::Local &&
+        (!isFragment(span) ||
+         product(prover.get(apply.getBounds())) != type.getNumElements());
+    if (!isEffect && !isFragment(span))
+      return;
+    lowered.push_back(op);
+    if (isEffect) {
+      ThreadCode first(prover, op);
+      first.when({-replica}, [&] { op = first.clone(*op); });
+      if (isFragment(span))
+        lowered.push_back(op);
+    }
+    if (isFragment(span))
       accessRegister(prover, op, span,
                      load ? load.getIndices() : store.getIndices(),
                      inFirstThread);
-      lowered.push_back(op);
-    } else if (store && getSpanType(span).getStorage() != Storage::Local &&
-               replica != 0) {
-      // Threads that hold copies of an element leave its effects to the first.
-      ThreadCode first(prover, op);
-      first.when({-replica}, [&] { first.clone(*op); });
-      lowered.push_back(op);
-    }
   });
   for (Operation *op : lowered)
     op->erase();
@@ -149,9 +158,26 @@ static void lower(ThreadCode &code, StoreOp store) {
       1);
 }
 
+/// The statement that next uses what `fill` writes, if its block has one.
+static Operation *findNextUse(FillOp fill) {
+  Operation *next = nullptr;
+  for (Operation *user : fill.getSpan().getUsers()) {
+    Operation *statement = fill->getBlock()->findAncestorOpInBlock(*user);
+    if (statement && fill->isBeforeInBlock(statement) &&
+        (!next || statement->isBeforeInBlock(next)))
+      next = statement;
+  }
+  return next;
+}
+
 static void lower(ThreadCode &code, FillOp fill) {
   if (!isFragment(fill.getSpan()))
     return emitFill(code, fill.getValue(), fill.getSpan());
+  if (auto mma = dyn_cast_if_present<MmaOp>(findNextUse(fill));
+      mma && mma.getWarpgroup() && mma.getA() != fill.getSpan() &&
+      (matchPattern(fill.getValue(), m_PosZeroFloat()) ||
+       matchPattern(fill.getValue(), m_Zero())))
+    return mma->setDiscardableAttr(kOverwriteAttr, code.getUnitAttr());
   Registers registers(code, fill.getSpan());
   code.loop(registers.size(), Unroll::Fully,
             [&](const Poly &reg) { registers.set(reg, fill.getValue()); });

@@ -28,12 +28,7 @@ void croq::lowerFragmentCopy(ThreadCode &code, FragmentCopyOp op) {
                     op.getOutsideAttr());
     });
   Registers source(code, op.getSource());
-  code.loop(dest.size(), Unroll::Fully, [&](const Poly &reg) {
-    Value value = source.get(source.find(dest.getCoordinates(reg, 0)));
-    dest.set(reg,
-             buildConversion(code, value, source.getType().getElementType(),
-                             dest.getType().getElementType()));
-  });
+  dest.assign(source);
 }
 
 namespace {
@@ -54,28 +49,7 @@ public:
   /// The value of the lane whose number differs by `bit`.
   Value exchange(Value value, int64_t bit) {
     Value &result = exchanged[{value, bit}];
-    if (result)
-      return result;
-    unsigned width = value.getType().getIntOrFloatBitWidth();
-    Type integer = code.getIntegerType(width), word = code.getI32Type();
-    Value bits = code.createOrFold<arith::BitcastOp>(integer, value);
-    if (width <= 32) {
-      bits = width == 32
-                 ? shuffle(bits, bit)
-                 : arith::TruncIOp::create(
-                       code, integer,
-                       shuffle(arith::ExtUIOp::create(code, word, bits), bit));
-    } else {
-      auto halves = llvm::map_to_vector(
-          regroup(code,
-                  LLVM::BitcastOp::create(code, VectorType::get(2, word), bits)
-                      .getResult(),
-                  1),
-          [&](Value half) { return shuffle(half, bit); });
-      bits =
-          LLVM::BitcastOp::create(code, integer, regroup(code, halves, 2)[0]);
-    }
-    return result = code.createOrFold<arith::BitcastOp>(value.getType(), bits);
+    return result ? result : result = exchangeLanes(code, value, bit, lanes);
   }
 
   /// Gives the fold of the lanes that differ in the bits of `mask` to all of
@@ -90,7 +64,7 @@ public:
                                   ? (isUnsigned ? UMIN : MIN)
                                   : (isUnsigned ? UMAX : MAX);
       return NVVM::ReduxOp::create(code, value.getType(), value, redux,
-                                   emitMembers());
+                                   emitLaneMask(code, lanes));
     }
     for (int64_t bit = 1; bit < kWarpThreads; bit *= 2)
       if (mask & bit)
@@ -99,17 +73,6 @@ public:
   }
 
 private:
-  Value emitMembers() {
-    return code.emitI32(llvm::SignExtend64<32>((uint64_t{1} << lanes) - 1));
-  }
-
-  Value shuffle(Value word, int64_t bit) {
-    Value members = emitMembers(), distance = code.emitI32(bit);
-    return NVVM::ShflOp::create(code, word.getType(), members, word, distance,
-                                code.emitI32(kWarpThreads - 1),
-                                NVVM::ShflKind::bfly, nullptr);
-  }
-
   ThreadCode &code;
   Combiner kind;
   Type type;

@@ -18,8 +18,9 @@ using namespace croq::tileflow;
 
 using Input = Layout::Input;
 
-static StringRef getPtxType(Value span, bool isAccumulator = false) {
-  return TypeSwitch<Type, StringRef>(getSpanType(span).getElementType())
+static StringRef getPtxType(SpanTypeInterface span,
+                            bool isAccumulator = false) {
+  return TypeSwitch<Type, StringRef>(span.getElementType())
       .Case([](Float16Type) { return "f16"; })
       .Case([](BFloat16Type) { return "bf16"; })
       .Case([&](Float32Type) { return isAccumulator ? "f32" : "tf32"; })
@@ -42,18 +43,11 @@ public:
         packing(
             std::max<int64_t>(4 / registers.getType().getElementBytes(), 1)) {}
 
-  /// Padding must not add to an operand's sums.
   SmallVector<Value> read(bool isOperand) {
-    auto values = llvm::map_to_vector(positions, [&](const Poly &reg) {
-      return isOperand ? registers.getOr(reg, code.getZeroAttr(type))
-                       : registers.get(reg);
-    });
-    if (type.isF64() || (packing == 1 && !isOperand))
-      return values;
     SmallVector<Value> words;
-    for (ArrayRef<Value> rest = values; !rest.empty();
+    for (ArrayRef<Poly> rest = positions; !rest.empty();
          rest = rest.drop_front(packing))
-      words.push_back(packWord(code, rest.take_front(packing)));
+      words.push_back(readWord(rest.take_front(packing), isOperand));
     return words;
   }
 
@@ -66,6 +60,20 @@ public:
   }
 
 private:
+  /// Padding must not add to an operand's sums.
+  Value readWord(ArrayRef<Poly> own, bool isOperand) {
+    if (packing > 1 && own.back() - own.front() == packing - 1 &&
+        !(isOperand && registers.hasPadding()))
+      return registers.getWord(own.front());
+    auto values = llvm::map_to_vector(own, [&](const Poly &reg) {
+      return isOperand ? registers.getOr(reg, code.getZeroAttr(type))
+                       : registers.get(reg);
+    });
+    return type.isF64() || (packing == 1 && !isOperand)
+               ? values[0]
+               : packWord(code, values);
+  }
+
   ThreadCode &code;
   Registers &registers;
   Polys positions;
@@ -83,6 +91,9 @@ public:
 
   /// These return the operands as the text refers to them.
   std::string getUpdated() const { return getList(0, numUpdated); }
+  std::string getUpdated(size_t part, size_t parts) const {
+    return getList(part * (numUpdated / parts), numUpdated / parts);
+  }
   std::string addScalar(Value value) {
     operands.push_back(value);
     return "$" + std::to_string(numUpdated + operands.size() - 1);
@@ -136,6 +147,12 @@ private:
   size_t numUpdated;
 };
 
+/// Says where wgmma finds a matrix in shared memory.
+struct Descriptor {
+  Poly low;
+  uint32_t high = 0;
+};
+
 /// What both instructions need to know of a multiplication.
 class Product {
 public:
@@ -146,21 +163,21 @@ public:
 
   void emitWarpLevel() {
     accumulator.inHolders([&] {
-      if (!op.getSchedule())
-        return code.loop(getSteps(), Unroll::Fully, [&](const Poly &step) {
-          emitWarpStep(step * atom.k);
-        });
-      for (int64_t step : getSchedule())
-        emitWarpStep(step * atom.k);
+      SpanTypeInterface type = accumulator.getType();
+      // In our version of PTX, mma.sync sums fp8 products only in f32.
+      if (!type.getElementType().isF16() ||
+          op.getA().getType().getElementBytes() != 1)
+        return emitWarpSteps(accumulator);
+      Registers wide(code, code.getF32Type(), type.getShape(),
+                     accumulator.getLayout());
+      wide.assign(accumulator);
+      emitWarpSteps(wide);
+      accumulator.assign(wide);
     });
   }
 
   LogicalResult emitWarpgroupLevel() {
-    int64_t n = getWgmmaN(op);
-    accumulator.inHolders([&] {
-      for (int64_t first = 0; first < accumulator.size(); first += n / 2)
-        emitWgmmas(first, n);
-    });
+    accumulator.inHolders([&] { emitWgmmas(); });
     if (isAddressable)
       return success();
     return emitError(op.getLoc(), "wgmma cannot address this operand in its "
@@ -203,8 +220,8 @@ private:
     return Words(code, registers, positions).read(/*isOperand=*/true);
   }
 
-  Words getAccumulatorWords(const Poly &first, int64_t count) {
-    return {code, accumulator,
+  Words getWords(Registers &sums, const Poly &first, int64_t count) {
+    return {code, sums,
             llvm::map_to_vector<2>(llvm::seq(count),
                                    [&](int64_t i) { return first + i; })};
   }
@@ -221,15 +238,24 @@ private:
     return {step, 0};
   }
 
-  void emitWarpStep(const Poly &k) {
+  void emitWarpSteps(Registers &sums) {
+    if (!op.getSchedule())
+      return code.loop(getSteps(), Unroll::Fully, [&](const Poly &step) {
+        emitWarpStep(sums, step * atom.k);
+      });
+    for (int64_t step : getSchedule())
+      emitWarpStep(sums, step * atom.k);
+  }
+
+  void emitWarpStep(Registers &sums, const Poly &k) {
     auto [a, aStart] = getStep(MmaOperand::A, k);
     auto [b, bStart] = getStep(MmaOperand::B, k);
     int64_t count = atom.m * atom.n / kWarpThreads;
-    StringRef sum = getPtxType(op.getAccumulator(), true);
+    StringRef sum = getPtxType(sums.getType(), true);
     code.loop(
         accumulator.size() / count, Unroll::Fully, [&](const Poly &number) {
           Polys origin = accumulator.getCoordinates(number * count, 0);
-          Words words = getAccumulatorWords(number * count, count);
+          Words words = getWords(sums, number * count, count);
           Instruction mma(code, words);
           std::string lhs =
               mma.addList(readAtom(a, MmaOperand::A, origin[0], aStart));
@@ -238,7 +264,8 @@ private:
           mma.emit(llvm::formatv("mma.sync.aligned.m{0}n{1}k{2}.row.col.{3}.{4}"
                                  ".{5}.{3} {6}, {7}, {8}, {6};",
                                  atom.m, atom.n, atom.k, sum,
-                                 getPtxType(op.getA()), getPtxType(op.getB()),
+                                 getPtxType(op.getA().getType()),
+                                 getPtxType(op.getB().getType()),
                                  mma.getUpdated(), lhs, rhs),
                    /*touchesMemory=*/false);
         });
@@ -246,12 +273,12 @@ private:
 
   /// See "Shared Memory Matrix Layout" and "Matrix Descriptor Format" in the
   /// PTX ISA.
-  Value buildDescriptor(SpanAccessor &span, MmaOperand operand,
-                        const Poly &outer, int64_t outerExtent, int64_t k) {
+  Descriptor getDescriptor(SpanAccessor &span, MmaOperand operand,
+                           const Poly &outer, int64_t outerExtent, int64_t k) {
     const ViewChain &chain = span.getChain();
     if (!chain.getLayout()) {
       isAddressable = false;
-      return code.constant(code.getI64IntegerAttr(0));
+      return {};
     }
     int64_t bytes = span.getType().getElementBytes(),
             swizzle = chain.getLayout()->getSwizzle();
@@ -281,17 +308,28 @@ private:
                     : swizzle == 64 ? 2
                     : swizzle == 32 ? 3
                                     : 0;
-    uint64_t fields =
-        (leading >> 4 << 16) | (strided >> 4 << 32) | (mode << 62);
     // The sum cannot carry out of the low word, so the high one is a constant.
     Poly address =
         prover.floorDiv(prover.mod(getBaseAddress(span), 1 << 18), 16) +
         prover.floorDiv(start, 16);
-    Value low = arith::ExtUIOp::create(
-        code, code.getI64Type(), code.emitI32(address + (fields & UINT32_MAX)));
-    return arith::OrIOp::create(code, low,
-                                code.constant(code.getI64IntegerAttr(
-                                    static_cast<int64_t>(fields >> 32 << 32))));
+    return {address + static_cast<int64_t>(leading >> 4 << 16),
+            static_cast<uint32_t>(strided >> 4 | mode << 30)};
+  }
+
+  /// PTX that sets the register `name`. Written out like this, descriptors that
+  /// differ by a constant share one move to a uniform register.
+  std::string setDescriptor(Instruction &instruction, StringRef name,
+                            const Descriptor &descriptor) {
+    int64_t offset = descriptor.low.getConstantTerm();
+    Poly base = descriptor.low - offset;
+    auto *known = llvm::find_if(descriptorBases, [&](const auto &entry) {
+      return entry.first == base;
+    });
+    if (known == descriptorBases.end())
+      known = &descriptorBases.emplace_back(
+          base, instruction.addScalar(code.emitI32(base)));
+    return llvm::formatv("\nadd.s32 low, {0}, {1};\nmov.b64 {2}, {{low, {3}};",
+                         known->second, offset, name, descriptor.high);
   }
 
   Poly getBaseAddress(SpanAccessor &span) {
@@ -301,13 +339,21 @@ private:
     return entry->second;
   }
 
-  /// One block of PTX for all steps along K, so that nothing comes between
-  /// them.
-  void emitWgmmas(int64_t first, int64_t n) {
+  /// One block of PTX for all the instructions, so that nothing comes between
+  /// them: ptxas would wait for those before it.
+  void emitWgmmas() {
+    int64_t n = getWgmmaN(op), tiles = accumulator.size() / (n / 2);
     Poly leader =
         prover.floorDiv(code.getRank(), kWarpgroupThreads) * kWarpgroupThreads;
-    Polys origin = accumulator.getCoordinates(first, leader);
-    Words words = getAccumulatorWords(first, n / 2);
+    Words words = getWords(accumulator, 0, accumulator.size());
+    // Otherwise what a loop's last iteration left there would stay alive.
+    bool overwrites = op->hasAttr(kOverwriteAttr);
+    if (overwrites) {
+      Value any =
+          LLVM::UndefOp::create(code, accumulator.getType().getScalarType());
+      code.loop(accumulator.size(), Unroll::Fully,
+                [&](const Poly &reg) { accumulator.set(reg, any); });
+    }
     Instruction wgmmas(code, words);
     std::optional<Registers> registersA;
     std::optional<SpanAccessor> sharedA;
@@ -322,24 +368,35 @@ private:
         suffix += isRowMajor(MmaOperand::A) ? ", 0" : ", 1";
       suffix += isRowMajor(MmaOperand::B) ? ", 0" : ", 1";
     }
-    std::string text = "wgmma.fence.sync.aligned;";
+    std::string text = "{\n.reg .b32 low;\n.reg .b64 lhs, rhs;\n"
+                       "wgmma.fence.sync.aligned;";
+    int scale = overwrites ? 0 : 1;
     for (int64_t step : getSchedule()) {
-      int64_t k = step * atom.k;
-      std::string lhs =
-          sharedA ? wgmmas.addScalar(buildDescriptor(*sharedA, MmaOperand::A,
-                                                     origin[0], kWgmmaM, k))
-                  : wgmmas.addList(
-                        readAtom(*registersA, MmaOperand::A,
-                                 accumulator.getCoordinates(first, 0)[0], k));
-      std::string rhs = wgmmas.addScalar(
-          buildDescriptor(sharedB, MmaOperand::B, origin[1], n, k));
-      text += llvm::formatv("\nwgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}"
-                            ".{4} {5}, {6}, {7}, 1{8};",
-                            n, atom.k, getPtxType(op.getAccumulator(), true),
-                            getPtxType(op.getA()), getPtxType(op.getB()),
-                            wgmmas.getUpdated(), lhs, rhs, suffix);
+      for (int64_t tile : llvm::seq(tiles)) {
+        int64_t k = step * atom.k, first = tile * n / 2;
+        Polys origin = accumulator.getCoordinates(first, leader);
+        std::string lhs = "lhs";
+        if (sharedA)
+          text += setDescriptor(
+              wgmmas, lhs,
+              getDescriptor(*sharedA, MmaOperand::A, origin[0], kWgmmaM, k));
+        else
+          lhs = wgmmas.addList(readAtom(*registersA, MmaOperand::A,
+                                        accumulator.getCoordinates(first, 0)[0],
+                                        k));
+        text += setDescriptor(
+            wgmmas, "rhs",
+            getDescriptor(sharedB, MmaOperand::B, origin[1], n, k));
+        text += llvm::formatv(
+            "\nwgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}"
+            ".{4} {5}, {6}, rhs, {7}{8};",
+            n, atom.k, getPtxType(accumulator.getType(), true),
+            getPtxType(op.getA().getType()), getPtxType(op.getB().getType()),
+            wgmmas.getUpdated(tile, tiles), lhs, scale, suffix);
+      }
+      scale = 1;
     }
-    wgmmas.emit(text, /*touchesMemory=*/true);
+    wgmmas.emit(text + "\n}", /*touchesMemory=*/true);
   }
 
   ThreadCode &code;
@@ -349,6 +406,7 @@ private:
   Registers accumulator;
   int64_t depth;
   DenseMap<Value, Poly> baseAddresses;
+  SmallVector<std::pair<Poly, std::string>> descriptorBases;
   bool isAddressable = true;
 };
 } // namespace

@@ -22,6 +22,12 @@ static bool isWarpDigit(const Layout::Digit &digit) {
   return digit.input == Input::Thread && digit.inputStride >= kWarpThreads;
 }
 
+static bool hasCopies(const Layout &layout) {
+  return llvm::any_of(layout.getDigits(), [](const Layout::Digit &digit) {
+    return digit.dim == Layout::kReplicated;
+  });
+}
+
 static TeamAttr getTeam(Value fragment) {
   return fragment.getDefiningOp<AllocOp>().getTeamAttr();
 }
@@ -33,6 +39,10 @@ public:
   explicit LayoutResolver(LaunchOp launch) : launch(launch), threads(launch) {}
 
   LogicalResult run() {
+    // Without partial sums, the copies of an element are equal already.
+    for (AllReduceOp op : collect<AllReduceOp>(launch))
+      if (!holdsPartialSums(op.getFragment()))
+        op.erase();
     for (ApplyOp apply : collect<ApplyOp>(launch))
       if (failed(resolve(apply)))
         return failure();
@@ -100,40 +110,71 @@ private:
     llvm::MapVector<Value, SmallVector<OpOperand *>> uses;
     for (Operation *access : getFragmentAccesses(apply))
       uses[getSpanOperand(access).get()].push_back(&getSpanOperand(access));
-    for (auto &[fragment, own] : uses) {
-      std::optional<SmallVector<int64_t>> dims =
-          getFollowedDims(apply, own[0]->getOwner());
-      if (dims && llvm::all_of(own, [&](OpOperand *use) {
-            return getFollowedDims(apply, use->getOwner()) == dims;
-          })) {
-        Layout wanted = Layout(apply.getLayoutAttr()).project(*dims);
-        if (failed(checkPartialWrites(apply, own, wanted)))
-          return failure();
-        requireLayout(apply, own, wanted);
-      } else {
-        spill(apply, own);
-      }
-    }
+    if (apply.getLayout() && racesWithItsCopies(apply))
+      apply.removeLayoutAttr();
+    for (auto &[fragment, own] : uses)
+      if (failed(resolve(apply, own)))
+        return failure();
     return success();
   }
 
-  /// Copies that threads update each on their own cannot be moved.
-  static LogicalResult checkPartialWrites(ApplyOp apply,
-                                          ArrayRef<OpOperand *> uses,
-                                          const Layout &wanted) {
+  /// Threads that visit the same element would read what the first one writes.
+  static bool racesWithItsCopies(ApplyOp apply) {
+    if (!hasCopies(Layout(apply.getLayoutAttr())))
+      return false;
+    Prover prover;
+    OverlapAnalysis overlaps(prover);
+    SmallVector<Access> accesses = getNestedAccesses(apply);
+    return llvm::any_of(accesses, [&](const Access &write) {
+      return write.isWrite && llvm::any_of(accesses, [&](const Access &read) {
+               return !read.isWrite && overlaps.mayOverlap(read, write);
+             });
+    });
+  }
+
+  /// The layout in which `uses`, of one fragment, are all local to a thread.
+  static std::optional<Layout> findLocalLayout(ApplyOp apply,
+                                               ArrayRef<OpOperand *> uses) {
+    std::optional<SmallVector<int64_t>> dims =
+        getFollowedDims(apply, uses[0]->getOwner());
+    if (!dims || !apply.getLayout() || llvm::any_of(uses, [&](OpOperand *use) {
+          return getFollowedDims(apply, use->getOwner()) != dims;
+        }))
+      return std::nullopt;
+    return Layout(apply.getLayoutAttr()).project(*dims);
+  }
+
+  LogicalResult resolve(ApplyOp apply, ArrayRef<OpOperand *> uses) {
     Value fragment = uses[0]->get();
-    int64_t visits = llvm::product_of(*getConstantIntValues(
-        getAsOpFoldResult(ValueRange(apply.getBounds()))));
-    for (OpOperand *use : uses)
-      if (isa<StoreOp>(use->getOwner()) &&
-          visits != getSpanType(fragment).getNumElements() &&
-          !getFragmentLayout(fragment).matches(wanted))
-        return emitConflict(
-            use->getOwner(),
-            "'" + getSpanName(fragment) +
-                "' collects partial results here, but is "
-                "already laid out for another shape; use a reduction",
-            fragment.getDefiningOp(), "the fragment is declared here");
+    Operation *store = nullptr;
+    bool isRead = false, isRepeated = false;
+    for (OpOperand *use : uses) {
+      isRead |= isa<LoadOp>(use->getOwner());
+      isRepeated |= isRepeatedStore(apply, use->getOwner());
+      store = isa<StoreOp>(use->getOwner()) ? use->getOwner() : store;
+    }
+    auto refuse = [&](StringRef why) {
+      return emitConflict(store, "'" + getSpanName(fragment) + "' " + why,
+                          fragment.getDefiningOp(),
+                          "the fragment is declared here");
+    };
+
+    std::optional<Layout> local = findLocalLayout(apply, uses);
+    if (store && holdsPartialSums(fragment)) {
+      if (!local || !getFragmentLayout(fragment).matches(*local))
+        return refuse("holds partial sums, which cannot move to the threads "
+                      "that run this; use a reduction");
+      return success();
+    }
+    // A thread would update only its own copy of the element.
+    bool splitsCopies = isRepeated && (!local || hasCopies(*local));
+    if (splitsCopies && isRead)
+      return refuse("is updated by several threads for each element; use a "
+                    "reduction, or add up a sum with 'all_reduce_sum'");
+    if (local && !splitsCopies)
+      requireLayout(apply, uses, *local);
+    else
+      spill(apply, uses);
     return success();
   }
 

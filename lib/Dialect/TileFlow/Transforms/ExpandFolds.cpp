@@ -170,7 +170,9 @@ static Value buildOperandTile(FoldTiler &tiler, ReduceOp op) {
   Value values = tiler.read(op.getSource(), type, identity);
   if (!op.getFactor())
     return values;
-  Value factors = tiler.read(op.getFactor(), type, identity);
+  Value factors = op.getFactor() == op.getSource()
+                      ? values
+                      : tiler.read(op.getFactor(), type, identity);
   Value products = builder.allocate(type, tiler.tile);
   builder.assign(products, [&](ValueRange at) {
     Value lhs = builder.load(values, at);

@@ -18,6 +18,10 @@ constexpr int64_t kMaxPickedThreads = 256;
 /// What a thread should have to do before more threads are worth it.
 constexpr int64_t kBytesPerThread = 64;
 
+/// The registers of a thread that fragments can have without crowding out
+/// operands and addresses.
+constexpr int64_t kFragmentRegisters = 160;
+
 static StringRef getSpelling(Level level) {
   return level == Level::Warpgroup ? "group-4" : stringifyLevel(level);
 }
@@ -84,6 +88,15 @@ static int64_t pickThreads(Prover &prover, ParallelOp block) {
                  std::max<int64_t>(span.getElementBytes(),
                                    isFragment(operand) ? 4 : 1));
   });
+  int64_t fragmentBytes = 0;
+  for (AllocOp alloc : collect<AllocOp>(block))
+    if (isFragment(alloc))
+      fragmentBytes +=
+          alloc.getType().getNumElements() * alloc.getType().getElementBytes();
+  // Past this many threads, each gets fewer registers.
+  while (forMma != 0 && forMma < kMaxPickedThreads &&
+         fragmentBytes > forMma * kFragmentRegisters * 4)
+    forMma *= 2;
   return forMma != 0 ? forMma
                      : static_cast<int64_t>(llvm::bit_floor<uint64_t>(forData));
 }

@@ -47,6 +47,31 @@ tileflow::getFollowedDims(ApplyOp apply, Operation *access) {
   return dims;
 }
 
+bool tileflow::isRepeatedStore(ApplyOp apply, Operation *access) {
+  auto store = dyn_cast<StoreOp>(access);
+  if (!store)
+    return false;
+  llvm::SmallDenseSet<Value> used;
+  for (Value index : store.getIndices()) {
+    // Any other index may tell the visits apart.
+    if (index.getDefiningOp() && !getConstantIntValue(index))
+      return false;
+    used.insert(index);
+  }
+  return llvm::any_of(apply.getBody()->getArguments(), [&](BlockArgument own) {
+    return !used.contains(own) &&
+           !isOneInteger(apply.getBounds()[own.getArgNumber()]);
+  });
+}
+
+bool tileflow::holdsPartialSums(Value fragment) {
+  return llvm::any_of(fragment.getUsers(), llvm::IsaPred<AllReduceOp>) &&
+         llvm::any_of(fragment.getUsers(), [](Operation *user) {
+           auto apply = user->getParentOfType<ApplyOp>();
+           return apply && isRepeatedStore(apply, user);
+         });
+}
+
 static SmallVector<int64_t> getKeptDims(Value source, ArrayRef<int64_t> axes) {
   return getKept<int64_t>(
       llvm::to_vector(llvm::seq<int64_t>(getSpanType(source).getRank())), axes,
@@ -85,7 +110,7 @@ public:
     for (auto &[node, shape] : shapes)
       bySize.emplace(llvm::product_of(shape), node);
     for (Operation *node : llvm::make_second_range(bySize)) {
-      if (node->hasAttr(kLayout))
+      if (node->hasAttr(kLayout) || leaders.contains(node))
         continue;
       FragmentBuilder team(node, node->getAttrOfType<TeamAttr>("team"));
       offer(node, getBlockedLayout(shapes[node], team.getThreads(),
@@ -116,17 +141,29 @@ private:
     edges[to].push_back({from, inverse});
   }
 
+  void addEdges(ApplyOp apply, Operation *access) {
+    std::optional<SmallVector<int64_t>> dims = getFollowedDims(apply, access);
+    if (!dims)
+      return;
+    Value fragment = getSpanOperand(access).get();
+    shapes[apply] = *getStaticShape(apply);
+    connect(apply, fragment.getDefiningOp(), *dims);
+    // Partial sums cannot be moved, so they stay where they are made, and
+    // whatever updates them comes there.
+    if (!isa<StoreOp>(access) || !holdsPartialSums(fragment))
+      return;
+    if (isRepeatedStore(apply, access))
+      leaders.try_emplace(fragment.getDefiningOp(), apply);
+    else
+      leaders.try_emplace(apply, fragment.getDefiningOp());
+  }
+
   void addEdges(Operation *op) {
     if (auto alloc = dyn_cast<AllocOp>(op); alloc && isFragment(alloc)) {
       shapes[op] = SmallVector<int64_t>(alloc.getType().getShape());
     } else if (auto apply = dyn_cast<ApplyOp>(op)) {
-      for (Operation *access : getFragmentAccesses(apply)) {
-        if (std::optional<SmallVector<int64_t>> dims =
-                getFollowedDims(apply, access)) {
-          shapes[op] = *getStaticShape(apply);
-          connect(op, getSpanOperand(access).get().getDefiningOp(), *dims);
-        }
-      }
+      for (Operation *access : getFragmentAccesses(apply))
+        addEdges(apply, access);
     } else if (auto reduce = dyn_cast<ReduceOp>(op)) {
       connect(reduce.getSource().getDefiningOp(),
               reduce.getDest().getDefiningOp(),
@@ -150,7 +187,8 @@ private:
     for (; !worklist.empty(); worklist.pop_front()) {
       Layout layout(worklist.front()->getAttrOfType<LayoutAttr>(kLayout));
       for (const Edge &edge : edges[worklist.front()])
-        offer(edge.to, layout.project(edge.dims));
+        if (leaders.lookup_or(edge.to, worklist.front()) == worklist.front())
+          offer(edge.to, layout.project(edge.dims));
     }
   }
 
@@ -170,6 +208,8 @@ private:
   LaunchOp launch;
   llvm::MapVector<Operation *, SmallVector<int64_t>> shapes;
   DenseMap<Operation *, SmallVector<Edge, 0>> edges;
+  /// For some nodes, the only one that they may follow.
+  DenseMap<Operation *, Operation *> leaders;
   std::deque<Operation *> worklist;
 };
 } // namespace

@@ -19,6 +19,12 @@ mlir::OpOperand &getSpanOperand(mlir::Operation *access);
 /// The loads and stores of fragments inside `op`.
 llvm::SmallVector<mlir::Operation *> getFragmentAccesses(mlir::Operation *op);
 
+/// Whether `access` stores to an element that `apply` visits many times.
+bool isRepeatedStore(ApplyOp apply, mlir::Operation *access);
+
+/// Whether each thread adds to its own copy of `fragment`, for `all_reduce`.
+bool holdsPartialSums(mlir::Value fragment);
+
 /// The layout that suits the result of reducing `source`.
 Layout getReducedLayout(mlir::Value source, llvm::ArrayRef<int64_t> axes);
 
