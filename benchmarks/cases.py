@@ -2,12 +2,13 @@
 
 import importlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import references
 from croq.testing import Program, Toolchain
 
 EXAMPLES = Path(__file__).absolute().parents[1] / "examples"
@@ -111,4 +112,191 @@ TRANSPOSE = Case(
     arch="sm_80",
 )
 
-CASES = [GEMM, ADD, PAD, TRANSPOSE]
+
+def torch_function(name: str) -> Any:
+    return getattr(module("torch.nn.functional"), name)
+
+
+GEMM_PLAIN = replace(GEMM, name="gemm_plain", source="gemm_plain.co")
+GEMM_PLAIN_SM80 = replace(
+    GEMM_PLAIN, name="gemm_plain_sm80", arch="sm_80", peers={"cuBLAS": GEMM.peers["cuBLAS"]}
+)
+
+GEMM_FUSED = Case(
+    name="gemm_fused",
+    source="gemm_fused.co",
+    function="gemm_fused",
+    sizes=[(1000, 3000, 776), (4000, 4104, 4104)],
+    tiny_size=(130, 136, 72),
+    arguments=lambda m, n, k: [(m, k), (n, k), (n,), (m, n), (m, n)],
+    reference=lambda a, b, bias, residual: references.gelu(a @ b.T + bias) + residual,
+    peers={
+        "cuBLASLt + add": lambda a, b, bias, residual, c: (
+            module("torch")._addmm_activation(bias, a, b.T, use_gelu=True).add_(residual)
+        ),
+    },
+    work=GEMM.work,
+    unit="TFLOP/s",
+)
+
+GEMM_FP8 = Case(
+    name="gemm_fp8",
+    source="gemm_fp8.co",
+    function="gemm_fp8",
+    sizes=[(n, n, n) for n in (2048, 4096, 8192)],
+    tiny_size=(128, 128, 256),
+    arguments=lambda m, n, k: [(m, k), (m, k // 128), (n, k), (n // 128, k // 128), (m, n)],
+    reference=references.block_scaled_gemm,
+    peers={"Triton": lambda *arguments: module("triton_peers").gemm_fp8(*arguments)},
+    work=GEMM.work,
+    unit="TFLOP/s",
+    tolerance=5e-3,
+)
+
+SOFTMAX = Case(
+    name="softmax",
+    source="softmax.co",
+    function="softmax",
+    sizes=[(4096, 1024), (32768, 1000)],
+    tiny_size=(3, 100),
+    arguments=lambda rows, columns: [(rows, columns)] * 2,
+    reference=references.softmax,
+    peers={
+        "PyTorch": lambda x, y: x.softmax(1),
+        "Triton": lambda x, y: module("triton_peers").softmax(x, y),
+    },
+    work=lambda rows, columns: 8 * rows * columns,
+    unit="TB/s",
+    arch="sm_80",
+)
+
+RMSNORM = Case(
+    name="rmsnorm",
+    source="rmsnorm.co",
+    function="rmsnorm",
+    sizes=[(16384, 1024), (8192, 4096), (4096, 5000), (2048, 16384)],
+    tiny_size=(3, 100),
+    arguments=lambda rows, columns: [(rows, columns), (columns,), 1e-5, (rows, columns)],
+    reference=references.rmsnorm,
+    peers={
+        "PyTorch": lambda x, w, epsilon, y: torch_function("rms_norm")(x, w.shape, w, epsilon),
+        "Triton": lambda x, w, epsilon, y: module("triton_peers").norm(x, w, None, epsilon, y),
+    },
+    work=lambda rows, columns: 4 * rows * columns,
+    unit="TB/s",
+    arch="sm_80",
+)
+
+LAYERNORM = Case(
+    name="layernorm",
+    source="layernorm.co",
+    function="layernorm",
+    sizes=RMSNORM.sizes,
+    tiny_size=RMSNORM.tiny_size,
+    arguments=lambda rows, n: [(rows, n), (n,), (n,), 1e-5, (rows, n)],
+    reference=references.layernorm,
+    peers={
+        "PyTorch": lambda x, w, *rest: torch_function("layer_norm")(x, w.shape, w, *rest[:2]),
+        "Triton": lambda *arguments: module("triton_peers").norm(*arguments),
+    },
+    work=RMSNORM.work,
+    unit="TB/s",
+    arch="sm_80",
+)
+
+TOPK = Case(
+    name="topk",
+    source="topk.co",
+    function="topk",
+    sizes=[(16384, 1024), (65536, 1000)],
+    tiny_size=(5, 100),
+    # With no ties, every contender must find the same columns.
+    arguments=lambda rows, columns: [
+        np.random.default_rng(0).permuted(np.tile(np.arange(columns), (rows, 1)), axis=1),
+        (rows, 8),
+        (rows, 8),
+    ],
+    reference=lambda x: references.topk(x, 8),
+    peers={"PyTorch": lambda x, values, columns: x.topk(values.shape[1])},
+    work=lambda rows, columns: 4 * rows * columns,
+    unit="TB/s",
+    arch="sm_80",
+)
+
+
+def _attention_case(source: str, head: int, causal: bool) -> Case:
+    def sdpa(q: Any, k: Any, v: Any, o: Any) -> Any:
+        function = torch_function("scaled_dot_product_attention")
+        return function(q[None], k[None], v[None], is_causal=causal)
+
+    return Case(
+        name=f"{source.replace('_attention', '')}_{head}{'_causal' * causal}",
+        source=f"{source}.co",
+        function="attention",
+        sizes=[(128, 1024), (32, 4096)],
+        tiny_size=(2, 100),
+        arguments=lambda heads, length: [(heads, length, head)] * 4,
+        reference=lambda q, k, v: references.attention(q, k, v, causal),
+        peers={
+            "SDPA": sdpa,
+            "Triton": lambda q, k, v, o: module("triton_peers").attention(q, k, v, o, causal),
+        },
+        work=lambda heads, length: (2 if causal else 4) * heads * length**2 * head,
+        unit="TFLOP/s",
+        defines={"HEAD": head, "CAUSAL": int(causal)},
+    )
+
+
+ATTENTION = [
+    _attention_case(source, head, causal)
+    for source in ("flash_attention", "flash_attention_hopper")
+    for head in (64, 128)
+    for causal in (False, True)
+]
+
+
+def _paged_arguments(batch: int, length: int) -> list[Any]:
+    pages = batch * length // 64
+    table = np.random.default_rng(0).permutation(pages).reshape(batch, -1)
+    queries, cache = (batch, 8, 4, 128), (pages, 8, 64, 128)
+    return [queries, cache, cache, table, np.full(batch, length), queries]
+
+
+def _gather_and_attend(q: Any, k: Any, v: Any, table: Any, lengths: Any, o: Any) -> Any:
+    k, v = (cache[table].transpose(1, 2).flatten(2, 3) for cache in (k, v))
+    return torch_function("scaled_dot_product_attention")(q, k, v)
+
+
+PAGED_ATTENTION = Case(
+    name="paged_attention",
+    source="paged_attention.co",
+    function="paged_attention",
+    sizes=[(64, 1024), (32, 4096)],
+    tiny_size=(1, 128),
+    arguments=_paged_arguments,
+    reference=references.paged_attention,
+    peers={
+        "Triton": lambda *arguments: module("triton_peers").paged_attention(*arguments),
+        "gather + SDPA": _gather_and_attend,
+    },
+    work=lambda batch, length: 4 * batch * 8 * length * 128,
+    unit="TB/s",
+    arch="sm_80",
+)
+
+CASES = [
+    GEMM,
+    ADD,
+    PAD,
+    TRANSPOSE,
+    GEMM_PLAIN,
+    GEMM_PLAIN_SM80,
+    GEMM_FUSED,
+    GEMM_FP8,
+    SOFTMAX,
+    RMSNORM,
+    LAYERNORM,
+    TOPK,
+    *ATTENTION,
+    PAGED_ATTENTION,
+]

@@ -21,7 +21,7 @@ def main() -> None:
             command += ["--arch", case.arch, "--emit", "cubin", "-o", str(Path(scratch) / "out")]
             command += [f"-D{name}={value}" for name, value in case.defines.items()]
             samples = measure(functools.partial(subprocess.check_call, command), RUNS)
-            report(f"Croq, {case.source}", samples, 1e3, "ms")
+            report(f"Croq, {case.name}", samples, 1e3, "ms")
         samples = measure(lambda: module("triton_peers").compile_gemm(128), RUNS)
         report("Triton, TMA GEMM with the same tiles", samples, 1e3, "ms")
 

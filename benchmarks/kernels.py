@@ -40,7 +40,7 @@ class Row:
     ratio: float | None = None
 
     def __str__(self) -> str:
-        cells = [f"{self.case:<14}{'x'.join(map(str, self.size)):<18}{self.contender:<16}"]
+        cells = [f"{self.case:<25}{'x'.join(map(str, self.size)):<18}{self.contender:<16}"]
         if self.error is not None:
             cells.append(f"error {self.error:7.1e}")
         if self.microseconds is not None:

@@ -13,6 +13,8 @@ from triton.compiler import ASTSource
 from triton.experimental.gluon._runtime import GluonASTSource
 
 import croq
+import references
+import triton_peers as peers
 
 TYPE_NAMES = {
     "float16": "fp16",
@@ -52,6 +54,8 @@ def compile_kernel(function, types, constants, arch, cluster):
 def describe(argument):
     if isinstance(argument, int):
         return "i32"
+    if isinstance(argument, float):
+        return "fp32"
     if isinstance(argument, tuple):
         array, box = argument
         return f"tensordesc<{TYPE_NAMES[array.dtype.name]}{list(box)}>"
@@ -66,8 +70,8 @@ def run(function, grid, *arguments, arch=90, seed=None, cluster=1, **constants):
     descriptors = iter(compiled.metadata.tensordesc_meta or [])
     values, copies = [], []
     for argument in arguments:
-        if isinstance(argument, int):
-            values.append(np.int32(argument))
+        if isinstance(argument, int | float):
+            values.append(np.int32(argument) if isinstance(argument, int) else np.float32(argument))
             continue
         array = argument[0] if isinstance(argument, tuple) else argument
         copy = context.upload(array)
@@ -259,3 +263,39 @@ def test_shuffles_and_atomics():
     np.testing.assert_array_equal(ordered, np.sort(x))
     np.testing.assert_array_equal(sums, np.cumsum(x))
     np.testing.assert_array_equal(counts, 5 * np.bincount(x % 7))
+
+
+def test_the_peers_of_the_benchmarks():
+    rng = np.random.default_rng(0)
+
+    def normal(*shape, dtype=np.float16):
+        return rng.standard_normal(shape).astype(dtype)
+
+    def check(actual, reference, *arguments):
+        wide = (
+            x.astype(np.float64) if np.ndim(x) and x.dtype.kind != "i" else x for x in arguments
+        )
+        np.testing.assert_allclose(actual.astype(np.float64), reference(*wide), 1e-2, 1e-2)
+
+    x, y, weight, bias = normal(2, 100), normal(2, 100), normal(100), normal(100)
+    run(peers._norm, 2, x, weight, bias, 1e-5, y, 100, width=128)
+    check(y, references.layernorm, x, weight, bias, 1e-5)
+    x, y = x.astype(np.float32), y.astype(np.float32)
+    run(peers._softmax, 2, x, y, 100, width=128)
+    check(y, references.softmax, x)
+
+    a, b = (normal(128, 256, dtype=ml_dtypes.float8_e4m3fn) for _ in range(2))
+    a_scales, b_scales = normal(128, 2, dtype=np.float32), normal(1, 2, dtype=np.float32)
+    c, box = normal(128, 128, dtype=ml_dtypes.bfloat16), (128, 128)
+    run(peers._gemm_fp8, 1, (a, box), a_scales, (b, box), b_scales, (c, box), 2)
+    check(c, references.block_scaled_gemm, a, a_scales, b, b_scales)
+
+    q, k, v, o = (normal(1, 256, 64) for _ in range(4))
+    tiles = [(x[0], (128, 64)) for x in (q, k, v, o)]
+    run(peers._attention, 2, *tiles, 256, size=64, causal=True)
+    check(o, references.attention, q, k, v, True)
+
+    q, o, k, v = (normal(n, 2, rows, 64) for n, rows in [(1, 4), (1, 4), (2, 16), (2, 16)])
+    table, lengths = np.array([[1, 0]], np.int32), np.array([20], np.int32)
+    run(peers._paged_attention, (1, 2), q, k, v, table, lengths, o, 2, 4, page=16, size=64)
+    check(o, references.paged_attention, q, k, v, table, lengths)
