@@ -1,3 +1,11 @@
-# The package finds the runtime and the tools relative to this link.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python)
-file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/croq ${PROJECT_BINARY_DIR}/python/croq SYMBOLIC)
+# The importable package: links to the source files, beside the modules.
+if(IS_SYMLINK ${CROQ_PYTHON_PACKAGE})
+  file(REMOVE ${CROQ_PYTHON_PACKAGE})
+endif()
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/croq
+     croq/*.py croq/*.pyi croq/*.typed)
+foreach(file IN LISTS files)
+  cmake_path(GET file PARENT_PATH directory)
+  file(MAKE_DIRECTORY ${CROQ_PYTHON_PACKAGE}/${directory})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/croq/${file} ${CROQ_PYTHON_PACKAGE}/${file} SYMBOLIC)
+endforeach()

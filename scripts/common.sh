@@ -58,8 +58,8 @@ find_cuda() {
 
 configure() {
   install_packages ccache clang-22 cmake g++ libmlir-22-dev libzstd1 lld-22 llvm-22-dev \
-    llvm-22-tools mlir-22-tools ninja-build zlib1g-dev
-  install_requirements run
+    llvm-22-tools mlir-22-tools ninja-build python3-dev zlib1g-dev
+  install_requirements build
   find_cuda
   cuda=$(realpath "$cuda")
   cmake -S "$root" --preset default --log-level=WARNING -DCROQ_RUNTIME_ONLY=OFF \

@@ -1,9 +1,6 @@
 croq_add_tool(croq-prover-test Analysis/ProverTest.cpp LINK_LIBS CroqAnalysis)
 
 find_program(CROQ_LIT NAMES lit lit-22 llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
-find_program(CROQ_PYTHON python3
-  HINTS ${PROJECT_SOURCE_DIR}/.venv/bin $ENV{VIRTUAL_ENV}/bin
-  DOC "The Python, with NumPy and ml_dtypes, that tests run")
 
 add_subdirectory(Runtime)
 

@@ -65,6 +65,8 @@ LogicalResult Compilation::load(const CompileOptions &options) {
   TimingScope scope = timing.nest("Read");
   module = options.isMlir ? readMLIR(sourceMgr, &context)
                           : importCo(sourceMgr, &context, options.import);
+  if (module && options.afterRead)
+    options.afterRead(*module, sourceMgr);
   return success(static_cast<bool>(module));
 }
 

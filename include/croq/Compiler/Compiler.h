@@ -9,6 +9,7 @@
 #include "croq/Target/Jit.h"
 #include "croq/Target/Signature.h"
 #include "mlir/IR/Diagnostics.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Support/Timing.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -29,6 +30,8 @@ struct CompileOptions {
   bool lineInfo = false;
   /// Prints the time of each step to standard error.
   bool timing = false;
+  /// Sees the program as it was read, and the files that it came from.
+  std::function<void(mlir::ModuleOp, llvm::SourceMgr &)> afterRead;
 };
 
 /// One program on its way to machine code. Each step runs when a result first

@@ -1,0 +1,5 @@
+//===- IR.cpp - Scripting the compiler ------------------------------------===//
+
+#include "Module.h"
+
+void croq::python::populateIR(pybind11::module_ &module) {}
