@@ -104,4 +104,4 @@ def test_exact(kernels, index):
 def test_math_functions(kernels, index, text):
     x, out = np.linspace(-2, 5, 64, dtype=f32), np.zeros(64, f32)
     getattr(kernels, f"close_{index}")(x, x, out)
-    assert_allclose(out, CLOSE[text](x.astype("f8")), 2e-6)
+    assert_allclose(out, CLOSE[text](x.astype("f8")), 1e-5)

@@ -162,15 +162,18 @@ void croq::requestUnrolling(Operation *loop, int64_t count) {
 static bool isPlanned(Operation *op) {
   if (isa<PadOp, TransposeOp, WaitOp, AllReduceOp>(op))
     return false;
-  bool isLaunched = op->getParentOfType<LaunchOp>();
+  if (auto launch = dyn_cast<LaunchOp>(op))
+    return getConstantIntValue(launch.getThreads()).value_or(1) > 0;
+  auto launch = op->getParentOfType<LaunchOp>();
+  bool isLaunched = launch, hasSharedMemory = launch && launch.getSharedBytes();
   if (auto alloc = dyn_cast<AllocOp>(op)) {
     Storage storage = alloc.getType().getStorage();
     return storage == Storage::Shared
-               ? alloc.getOffset() != nullptr
+               ? hasSharedMemory && alloc.getOffset()
                : storage != Storage::Register || alloc.getLayout();
   }
   if (auto events = dyn_cast<EventAllocOp>(op))
-    return isLaunched && events.getOffset();
+    return hasSharedMemory && events.getOffset();
   if (auto collective = dyn_cast<CollectiveOpInterface>(op))
     return isLaunched ? collective.getTeamAttr() != nullptr : isa<StoreOp>(op);
   return isLaunched || !isa<ParallelOp>(op);

@@ -30,7 +30,8 @@ public:
   /// TMA writes and reads all of its boxes in shared memory.
   bool isPossible() {
     std::optional<Facts> interior = shared.getInteriorConditions();
-    return box && interior && interior->empty();
+    return box && interior && interior->empty() &&
+           getMemoryDims(prover, global);
   }
 
   Polys getOrigin() const {

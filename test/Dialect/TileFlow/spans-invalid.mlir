@@ -48,6 +48,14 @@ func.func @f() {
 
 // -----
 
+func.func @f() {
+  // expected-error @below {{has a layout for 2 of the 4 elements along dimension 0}}
+  %0 = tileflow.alloc layout <[<2, thread * 1, dim 0 * 1>]> : !tileflow.span<register f32 [4]>
+  return
+}
+
+// -----
+
 func.func @f(%a: !tileflow.span<global f32 [M, N]>) {
   // expected-error @below {{needs 1 parameters for its type, but has 0}}
   %0 = tileflow.view %a : !tileflow.partition_view<!tileflow.span<global f32 [M, N]>, tile [4, ?]>

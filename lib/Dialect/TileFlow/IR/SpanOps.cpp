@@ -53,9 +53,19 @@ LogicalResult AllocOp::verify() {
     return success();
   if (!type.hasStaticShape())
     return emitOpError("has a layout, which needs a static shape");
-  for (DigitAttr digit : getLayout()->getDigits())
-    if (digit.getDim() >= int64_t{type.getRank()})
-      return verifyDim(*this, type, digit.getDim());
+  SmallVector<uint64_t> covered(type.getRank(), 1);
+  for (DigitAttr digit : getLayout()->getDigits()) {
+    if (digit.getDim() < 0)
+      continue;
+    if (failed(verifyDim(*this, type, digit.getDim())))
+      return failure();
+    uint64_t &count = covered[digit.getDim()];
+    count = llvm::SaturatingMultiply<uint64_t>(count, digit.getSize());
+  }
+  for (auto [dim, count, extent] : llvm::enumerate(covered, type.getShape()))
+    if (std::cmp_less(count, extent))
+      return emitOpError() << "has a layout for " << count << " of the "
+                           << extent << " elements along dimension " << dim;
   return success();
 }
 

@@ -110,6 +110,9 @@ static FailureOr<Poly> countThreads(Prover &prover, ParallelOp outermost) {
       continue;
     Polys bounds = prover.get(level.getBounds());
     Poly count = product(bounds) * getLevelWidth(level.getLevel());
+    if (count.hasOverflowed())
+      return emitError(level.getLoc())
+             << "a block has at most " << kMaxThreadsPerBlock << " threads";
     if (!isAvailableBefore(prover, count, outermost))
       return emitError(level.getLoc(), "the number of threads must be known "
                                        "before the kernel starts");
@@ -255,9 +258,6 @@ struct FormLaunchesPass : tileflow::impl::FormLaunchesBase<FormLaunchesPass> {
       if (!cluster.empty())
         launch.setCluster(cluster);
     }
-    for (LaunchOp launch : collect<LaunchOp>(function))
-      if (getConstantIntValue(launch.getThreads()) == 0)
-        launch.erase();
   }
 };
 } // namespace

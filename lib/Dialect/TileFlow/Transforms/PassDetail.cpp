@@ -74,7 +74,7 @@ Value tileflow::buildTeamBuffer(ImplicitLocOpBuilder &builder,
   IndexEmitter emitter(prover, builder);
   Sizes arrayShape{emitter.emitFolded(count)};
   llvm::append_range(arrayShape, shape);
-  Value array =
+  AllocOp array =
       buildAlloc(builder, loc, Storage::Shared, elementType, arrayShape);
   Poly team = prover.floorDiv(prover.getThreadId(op), width) - first;
   return array ? SliceOp::create(builder, array, emitter.emit(team)) : Value();

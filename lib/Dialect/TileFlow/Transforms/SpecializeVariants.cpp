@@ -69,6 +69,10 @@ static void assumeLayout(LaunchOp launch, Value root, int64_t alignment) {
 }
 
 static LogicalResult specialize(LaunchOp launch, bool keepGeneral) {
+  if (getConstantIntValue(launch.getThreads()) == 0) {
+    launch.erase();
+    return success();
+  }
   sinkViews(launch);
   llvm::MapVector<Value, int64_t> alignments = getWantedAlignments(launch);
   if (alignments.empty())
