@@ -83,7 +83,7 @@ bool croq::canUseWgmma(MmaOp op, int64_t threads) {
   SpanTypeInterface a = op.getA().getType();
   int64_t kBytes =
       a.getShape()[MmaOp::getKDim(op.getAMajor())] * a.getElementBytes();
-  return getArch(op).hasWgmma && threads >= kWarpgroupThreads &&
+  return getArch(op).hasWgmma && threads % kWarpgroupThreads == 0 &&
          !a.getElementType().isF64() &&
          op.getB().getType().getStorage() != Storage::Register &&
          shape[0] % kWgmmaM == 0 && shape[1] % 8 == 0 &&

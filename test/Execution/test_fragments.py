@@ -164,11 +164,27 @@ def test_fragments_that_agree_stay_in_registers(build, arch, m, n):
     assert not re.search(r"\.shared|shfl", elementwise)
 
 
+MATRIX = "frag f32 [8, 8] v {1};"
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [
         ("frag f32 [1024, 1024] v {0}; copy(x.subspan(1024, 1024), v);", "too large"),
         ("frag f32 [N] v {0};", "static"),
+        (f"{MATRIX} f32 s; apply {{i, j}} in v.span s += v.at(i, j);", "use a reduction"),
+        (
+            f"{MATRIX} local f32 [8, 8] s; apply {{i, j}} in v.span s.at(i, j) = v.at(i, j);",
+            "'copy'",
+        ),
+        (
+            f"{MATRIX} frag f32 [8] s {{0}}; apply {{i, j}} in v.span s.at(i) += v.at(i, j);",
+            "all_reduce_sum",
+        ),
+        (
+            "frag f32 [8] s {0}; apply {i, j} in [8, N] s.at(i) += x.at(i, j); all_reduce_sum(s);",
+            "holds partial sums",
+        ),
         (
             "frag f32 [8, 8] v {0}; parallel t by 32 : thread copy(x.subspan(8, 8).at(t, 0), v);",
             "must be the same in all",

@@ -395,6 +395,83 @@ def test_l2_hints(statements):
     assert statements.ptx("hinted").count("L2::cache_hint") == 2
 
 
+# Each leaves a result in c, from a and b, which are also in shared memory as sa and sb.
+INTO_ACC = "acc = mma.fill 0; {} mma.store acc, c;".format
+ARRANGEMENTS = {
+    "conditional": (
+        INTO_ACC("foreach k in 3 if (k != 1) mma.row.row acc, sa, sb;"),
+        lambda a, b: 2 * a @ b.T,
+    ),
+    "filled_again": (
+        INTO_ACC("foreach k in 3 { mma.fill acc, 0; mma.row.row acc, sa, sb; }"),
+        lambda a, b: a @ b.T,
+    ),
+    "both_instructions": (
+        INTO_ACC(
+            "fb = mma.load sb; f = mma.row.row.async acc, sa, sb; mma.row.col acc, sa, fb; wait f;"
+        ),
+        lambda a, b: a @ b.T + a @ b,
+    ),
+    "one_fragment_four_ways": (
+        INTO_ACC("f = mma.load a; mma.row.row acc, f, f; mma.col.col acc, f, f;"),
+        lambda a, b: a @ a.T + a.T @ a,
+    ),
+    "accumulator_as_operand": (
+        "f = mma.load a; mma.row.row f, f, sb; mma.store f, c;",
+        lambda a, b: a + a @ b.T,
+    ),
+    "accumulator_as_both": (
+        "f = mma.load a; mma.row.row f, f, f; mma.store f, c;",
+        lambda a, b: a + a @ a.T,
+    ),
+    "off_the_grid": (
+        "shared f16 [70, 72] s; v = s.view(64, 64).from(3, 4); dma.copy b => v;"
+        + INTO_ACC("mma.row.row acc, sa, v;"),
+        lambda a, b: a @ b.T,
+    ),
+    "overhanging": (
+        INTO_ACC(
+            "foreach k in 2 mma.row.row acc, sa.subspan(64, 48).at(0, k),"
+            " sb.subspan(64, 48).at(0, k);"
+        ),
+        lambda a, b: a @ b.T,
+    ),
+    "narrow_columns": (
+        "foreach n in 8 { acc = mma.fill 0; mma.col.col acc, sa, sb.chunkat(_, n);"
+        " mma.store acc, c.chunkat(_, n); }",
+        lambda a, b: a.T @ b,
+    ),
+    "a_tile_for_each_warp": (
+        "acc = mma.fill 0; foreach k in 4 parallel {m, n} by [2, 4] : group"
+        " mma.row.row acc, sa.chunkat(m, k), sb.chunkat(n, k);"
+        "parallel {m, n} by [2, 4] : group mma.store acc, c.chunkat(m, n);",
+        lambda a, b: a @ b.T,
+    ),
+    "part_of_a_warpgroup": (
+        "parallel t by 200 : thread {}" + INTO_ACC("mma.row.row acc, sa, sb;"),
+        lambda a, b: a @ b.T,
+    ),
+    "later_warps": (
+        "parallel t by 256 : thread inthreads (t >= 96) {"
+        + INTO_ACC("mma.row.row acc, sa, sb;")
+        + "}",
+        lambda a, b: a @ b.T,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ARRANGEMENTS)
+def test_arrangements(build, name):
+    source = "\n".join(
+        f"__co__ void {function}(global f16 [64, 64] a, global f16 [64, 64] b,"
+        " global f32 [64, 64] c) { parallel p by 1 : block { shared f16 [64, 64] sa;"
+        f" shared f16 [64, 64] sb; dma.copy a => sa; dma.copy b => sb; {body} }} }}"
+        for function, (body, _) in ARRANGEMENTS.items()
+    )
+    runner = Statements(build(source, seed=1))
+    np.testing.assert_array_equal(runner.run(name), ARRANGEMENTS[name][1](runner.a, runner.b))
+
+
 @pytest.mark.parametrize(
     ("types", "arch", "nearest"),
     [

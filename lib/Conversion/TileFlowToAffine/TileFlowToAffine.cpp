@@ -174,7 +174,7 @@ static void lower(ThreadCode &code, FillOp fill) {
   if (!isFragment(fill.getSpan()))
     return emitFill(code, fill.getValue(), fill.getSpan());
   if (auto mma = dyn_cast_if_present<MmaOp>(findNextUse(fill));
-      mma && mma.getWarpgroup() && mma.getA() != fill.getSpan() &&
+      mma && mma.getWarpgroup() &&
       (matchPattern(fill.getValue(), m_PosZeroFloat()) ||
        matchPattern(fill.getValue(), m_Zero())))
     return mma->setDiscardableAttr(kOverwriteAttr, code.getUnitAttr());

@@ -105,8 +105,9 @@ public:
 
   void emit(const Twine &text, bool touchesMemory) {
     SmallVector<std::string> constraints;
+    // With `&`, an operand that equals one of these gets its own register.
     for (Value value : ArrayRef(operands).take_front(numUpdated))
-      constraints.push_back("=" + getConstraint(value));
+      constraints.push_back("=&" + getConstraint(value));
     for (auto [position, value] : llvm::enumerate(operands))
       constraints.push_back(position < numUpdated ? std::to_string(position)
                                                   : getConstraint(value));

@@ -69,6 +69,18 @@ static void stageOperand(ThreadAnalysis &threads, MmaOp op, bool isA) {
   builder.copy(source, operand.get());
 }
 
+/// An accumulator changes while the operands are still being read.
+static void separateOperands(MmaOp op) {
+  for (OpOperand *operand : {&op.getAMutable(), &op.getBMutable()}) {
+    if (operand->get() != op.getAccumulator())
+      continue;
+    FragmentBuilder builder(op, op.getTeamAttr());
+    SpanTypeInterface type = op.getAccumulator().getType();
+    operand->set(builder.allocate(type.getElementType(), type.getShape()));
+    builder.copy(op.getAccumulator(), operand->get());
+  }
+}
+
 static LogicalResult chooseInstruction(ThreadAnalysis &threads, MmaOp op) {
   if (failed(verifyMmaTypes(op)))
     return failure();
@@ -78,8 +90,17 @@ static LogicalResult chooseInstruction(ThreadAnalysis &threads, MmaOp op) {
     return emitError(
         op.getLoc(),
         "a multiplication needs whole warps, which must all reach it together");
+  separateOperands(op);
+  // mma.sync would not wait for a wgmma into the same accumulator.
+  auto isInTheWay = [&](Operation *user) {
+    auto other = dyn_cast<MmaOp>(user);
+    return op.getFuture() && other &&
+           other.getAccumulator() == op.getAccumulator() &&
+           !canUseWgmma(other, size);
+  };
   op.setWarpgroup(team.getFirst() % kWarpgroupThreads == 0 &&
-                  canUseWgmma(op, size));
+                  canUseWgmma(op, size) &&
+                  llvm::none_of(op.getAccumulator().getUsers(), isInTheWay));
 
   int64_t depth =
       op.getA().getType().getShape()[MmaOp::getKDim(op.getAMajor())];
@@ -115,7 +136,31 @@ static void expandCopyToLocal(ThreadAnalysis &threads, FragmentCopyOp op) {
   op.getDestMutable().assign(buffer);
 }
 
+/// A thread would see only the elements that it happens to visit.
+static LogicalResult checkPrivateWrites(ApplyOp apply) {
+  if (apply.getTeam()->isSingleThread())
+    return success();
+  for (Operation *op : collect<Operation *>(apply)) {
+    Value target;
+    if (auto assignment = dyn_cast<memref::StoreOp>(op))
+      target = assignment.getMemRef();
+    else if (auto store = dyn_cast<StoreOp>(op);
+             store && hasStorage(store.getSpan(), Storage::Local))
+      target = store.getSpan();
+    if (target &&
+        target.getParentRegion()->isProperAncestor(&apply.getRegion()))
+      return emitError(
+          op->getLoc(),
+          "this 'apply' is spread over threads, so it cannot write "
+          "what each has its own of; use a reduction or 'copy'");
+  }
+  return success();
+}
+
 static LogicalResult expand(LaunchOp launch) {
+  for (ApplyOp apply : collect<ApplyOp>(launch))
+    if (failed(checkPrivateWrites(apply)))
+      return failure();
   for (AllocOp alloc : collect<AllocOp>(launch)) {
     if (!isFragment(alloc))
       continue;
