@@ -136,6 +136,28 @@ std::optional<Facts> OverlapAnalysis::getOverlap(const Access &first,
   return facts;
 }
 
+/// Adds `gap >= 0`, a fact about `index`, to the front of `facts`. The prover
+/// does not multiply facts, so this also adds it times each run-time factor
+/// that the index has there, as `i * tile` has `tile`.
+static void addGap(Prover &prover, Facts &facts, const Poly &index,
+                   const Poly &gap) {
+  Facts gaps{gap};
+  Polys factors;
+  std::optional<AtomId> id = index.getAtom();
+  for (const Poly &fact : facts) {
+    if (!id || !prover.dependsOn(fact, index))
+      continue;
+    Poly factor = prover.substitute(fact, index, index + 1) - fact;
+    if (factor.getConstant() || prover.dependsOn(factor, index) ||
+        llvm::is_contained(factors, factor))
+      continue;
+    factors.push_back(factor);
+    if (prover.proves(factor, facts))
+      gaps.push_back(gap * factor);
+  }
+  facts.insert(facts.begin(), gaps.begin(), gaps.end());
+}
+
 bool OverlapAnalysis::mayPrecede(Facts facts, Operation *loop,
                                  Renamer &rename) {
   auto nest = dyn_cast_or_null<ForeachOp>(loop);
@@ -143,11 +165,12 @@ bool OverlapAnalysis::mayPrecede(Facts facts, Operation *loop,
     return !prover.provesEmpty(facts);
   for (Value argument : nest.getBody()->getArguments()) {
     Poly index = prover.get(argument), earlier = rename(index);
-    facts.insert(facts.begin(), index - earlier - 1);
-    if (!prover.provesEmpty(facts))
+    Facts later = facts;
+    addGap(prover, later, index, index - earlier - 1);
+    if (!prover.provesEmpty(later))
       return true;
-    facts.erase(facts.begin());
-    addEquality(facts, index, earlier);
+    addGap(prover, facts, index, index - earlier);
+    addGap(prover, facts, index, earlier - index);
   }
   return false;
 }
@@ -156,8 +179,8 @@ bool OverlapAnalysis::mayDiffer(const Facts &facts, ArrayRef<Poly> indices,
                                 Renamer &rename) {
   for (const Poly &index : indices) {
     for (int64_t sign : {1, -1}) {
-      Facts apart{(index - rename(index)) * sign - 1};
-      llvm::append_range(apart, facts);
+      Facts apart = facts;
+      addGap(prover, apart, index, (index - rename(index)) * sign - 1);
       if (!prover.provesEmpty(apart))
         return true;
     }
