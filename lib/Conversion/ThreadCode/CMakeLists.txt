@@ -1,4 +1,5 @@
 croq_add_library(CroqThreadCode
+  Atomics.cpp
   Copies.cpp
   RegisterMoves.cpp
   Registers.cpp

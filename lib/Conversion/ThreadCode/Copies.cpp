@@ -9,6 +9,7 @@
 
 #include "Copies.h"
 
+#include "Atomics.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -19,6 +20,7 @@ using namespace croq::tileflow;
 constexpr int64_t kMaxUnrolledChunks = 16;
 /// Loads that a thread has in flight before its first store.
 constexpr int64_t kBatchSize = 4;
+constexpr int64_t kMaxGatheredElements = 8;
 constexpr int64_t kMinCpAsyncBytes = 4;
 
 namespace {
@@ -57,6 +59,10 @@ public:
     return side.getChain().getVectorWidth(dim, limit, skew);
   }
   int64_t getWidth() const { return width; }
+
+  bool runAlongRowsOf(const SpanAccessor &side) const {
+    return !shape.empty() && side.getChain().isContiguousAlong(dim);
+  }
 
   /// What holds if a run, or its element `lane`, is inside the shape.
   Facts getConditions(const Run &run) const {
@@ -115,14 +121,15 @@ private:
   Poly skew;
 };
 
-/// Moves chunks from a span, or from one repeated value.
+/// Moves chunks from a span, or from one repeated value. With a combiner it
+/// folds them into the destination atomically.
 class CopyEmitter {
 public:
   CopyEmitter(ThreadCode &code, SpanAccessor *source, Value value,
-              SpanAccessor &dest, bool useCpAsync)
+              SpanAccessor &dest, bool useCpAsync,
+              std::optional<Combiner> combiner = std::nullopt)
       : code(code), source(source), value(value), dest(dest),
-        chunks(code, getLead(),
-               kMaxAccessBytes / dest.getType().getElementBytes()) {
+        combiner(combiner), chunks(code, getLead(), getMaxWidth(useCpAsync)) {
     destWidth = chunks.getWidth(dest, chunks.getWidth());
     sourceWidth =
         source ? chunks.getWidth(*source, chunks.getWidth()) : destWidth;
@@ -159,7 +166,34 @@ private:
                  ? 2
                  : side.getType().getStorage() == Storage::Shared;
     };
-    return source && getWeight(*source) > getWeight(dest) ? *source : dest;
+    return source && !combiner && getWeight(*source) > getWeight(dest) ? *source
+                                                                       : dest;
+  }
+
+  int64_t getMaxWidth(bool useCpAsync) {
+    if (combiner)
+      return getAtomicWidth(code, *combiner, dest);
+    int64_t bytes = dest.getType().getElementBytes(),
+            widest = kMaxAccessBytes / bytes;
+    // Rows that are aligned differently stay asynchronous, in smaller chunks.
+    for (int64_t width = widest;
+         useCpAsync && width * bytes >= kMinCpAsyncBytes; width /= 2) {
+      Chunks trial(code, *source, width);
+      if (!trial.runAlongRowsOf(dest))
+        break;
+      if (trial.getWidth(dest, trial.getWidth()) == trial.getWidth())
+        return width;
+    }
+    return widest;
+  }
+
+  /// The run must be inside the destination.
+  void put(ValueRange pieces, const Run &run) {
+    if (combiner)
+      emitAtomic(code, *combiner, llvm::getSingleElement(pieces), dest,
+                 run.start);
+    else
+      dest.writePieces(pieces, run);
   }
 
   void emitInterior() {
@@ -186,8 +220,26 @@ private:
         return moveElements(run, true);
       code.when(
           *join(whole, chunks.getConditions(run)), [&] { moveWhole(runs); },
-          [&] { moveElements(run, true); });
+          [&] { gatherElements(run); });
     });
+  }
+
+  /// Where only the source has an edge, the loads can overlap, and the store is
+  /// still wide.
+  void gatherElements(const Run &run) {
+    if (!source || destWidth == 1 || run.length > kMaxGatheredElements ||
+        !chunks.areAllWhole() || !isAlwaysInsideDest(run))
+      return moveElements(run, true);
+    auto elements =
+        llvm::map_to_vector(llvm::seq(run.length), [&](int64_t lane) {
+          return source->read(run.at(lane));
+        });
+    put(regroup(code, elements, destWidth), run);
+  }
+
+  bool isAlwaysInsideDest(const Run &run) {
+    std::optional<Facts> conditions = dest.getConditions(run);
+    return conditions && conditions->empty();
   }
 
   void moveWhole(ArrayRef<Run> runs) {
@@ -198,19 +250,19 @@ private:
                     : SmallVector<Value>(run.length, value);
     });
     for (auto [run, pieces] : llvm::zip(runs, loaded))
-      dest.writePieces(regroup(code, pieces, destWidth), run);
+      put(regroup(code, pieces, destWidth), run);
   }
 
   void moveElements(const Run &run, bool mayBeOutside) {
     code.loop(run.length, Unroll::No, [&](const Poly &lane) {
       Run element{run.at(lane), run.dim, 1};
       code.when(chunks.getConditions(element), [&] {
-        if (mayBeOutside)
-          dest.write(source ? source->read(element.start) : value,
-                     element.start);
-        else
-          dest.writePieces(source ? source->readPieces(element, 1)[0] : value,
-                           element);
+        if (!mayBeOutside)
+          return put(source ? source->readPieces(element, 1)[0] : value,
+                     element);
+        code.when(dest.getChain().locate(element.start).getConditions(), [&] {
+          put(source ? source->read(element.start) : value, element);
+        });
       });
     });
   }
@@ -218,8 +270,7 @@ private:
   /// `cp.async` itself fills with zeros after the elements that it reads.
   bool moveWithZeroFill(const Run &run) {
     Prover &prover = code.prover;
-    std::optional<Facts> destConditions = dest.getConditions(run);
-    if (!destConditions || !destConditions->empty())
+    if (!isAlwaysInsideDest(run))
       return false;
     Poly lane = prover.addIndex(run.length), count = run.length;
     Facts conditions;
@@ -261,6 +312,7 @@ private:
   SpanAccessor *source;
   Value value;
   SpanAccessor &dest;
+  std::optional<Combiner> combiner;
   Chunks chunks;
   int64_t sourceWidth, destWidth;
   bool usesCpAsync;
@@ -278,41 +330,8 @@ void croq::emitFill(ThreadCode &code, Value value, Value dest) {
   CopyEmitter(code, nullptr, toStored(code, value), to, false).emit();
 }
 
-static LLVM::AtomicBinOp getAtomicOperator(Combiner kind, Type type) {
-  using enum LLVM::AtomicBinOp;
-  bool isFloat = isa<FloatType>(type), isUnsigned = type.isUnsignedInteger();
-  switch (kind) {
-  case Combiner::Add:
-    return isFloat ? fadd : add;
-  case Combiner::Min:
-    return isFloat ? fminimum : isUnsigned ? umin : min;
-  case Combiner::Max:
-    return isFloat ? fmaximum : isUnsigned ? umax : max;
-  case Combiner::And:
-    return _and;
-  case Combiner::Or:
-    return _or;
-  default:
-    return _xor;
-  }
-}
-
 void croq::emitAtomicCopy(ThreadCode &code, Combiner kind, Value source,
                           Value dest) {
   SpanAccessor from(code, source), to(code, dest);
-  code.inTeam([&] {
-    Chunks(code, to, 1).forEach(Unroll::No, 1, [&](ArrayRef<Run> runs) {
-      const Polys &at = runs[0].start;
-      code.when(to.getChain().locate(at).getConditions(), [&] {
-        Value value = from.read(at);
-        // memref.atomic_rmw would also order other accesses, which costs
-        // fences.
-        LLVM::AtomicRMWOp::create(
-            code, getAtomicOperator(kind, to.getType().getElementType()),
-            to.emitPointer(to.emitIndex(at)), value,
-            LLVM::AtomicOrdering::monotonic,
-            to.getType().isInGlobalMemory() ? "device" : "block");
-      });
-    });
-  });
+  CopyEmitter(code, &from, Value(), to, /*useCpAsync=*/false, kind).emit();
 }

@@ -117,9 +117,8 @@ LogicalResult AtomicCopyOp::verify() {
   Type element = dest.getElementType();
   bool isBitwise = llvm::is_contained(
       {Combiner::And, Combiner::Or, Combiner::Xor}, getKind());
-  bool isSupported = isa<FloatType>(element)
-                         ? !isBitwise && dest.getElementBytes() > 1
-                         : isBitwise || !element.isInteger(1);
+  bool isSupported =
+      isa<FloatType>(element) ? !isBitwise : isBitwise || !element.isInteger(1);
   if (!isSupported)
     return emitError() << "an atomic " << stringifyCombiner(getKind())
                        << " cannot combine " << describe(element)

@@ -16,7 +16,9 @@ static FailureOr<bool> privatize(ThreadAnalysis &threads, AllocOp alloc) {
   Level level = Level::Block;
   for (OpOperand *use : getFinalUses(alloc))
     if (auto transfer = dyn_cast<TransferOpInterface>(use->getOwner());
-        transfer && use->get() == transfer.getDest())
+        transfer && use->get() == transfer.getDest() &&
+        transfer->getParentOfType<ParallelOp>() ==
+            alloc->getParentOfType<ParallelOp>())
       // Threads that part ways cannot wait for each other, so cannot share.
       level = std::max({level, threads.getVariance(transfer.getSource()),
                         threads.getControl(transfer).divergence});
