@@ -12,7 +12,17 @@ namespace {
 class TransferAnalysis {
 public:
   explicit TransferAnalysis(ForeachOp loop)
-      : loop(loop), body(loop.getBody()), accesses(getNestedAccesses(loop)) {}
+      : loop(loop), body(loop.getBody()), accesses(getNestedAccesses(loop)) {
+    // A wait names no more than the transfers that it completes.
+    llvm::erase_if(accesses, [](const Access &access) {
+      return isa<WaitGroupOp>(access.op);
+    });
+    loop.walk([&](Operation *op) {
+      if (isa<EventWaitOp, EventTriggerOp>(op) &&
+          !loop->isAncestor(op->getOperand(0).getDefiningOp()))
+        usesEvents = true;
+    });
+  }
 
   FailureOr<LoopTransfers> run() {
     SmallVector<TransferOpInterface> exports;
@@ -28,13 +38,13 @@ public:
                op.getDest().getType().isInGlobalMemory())
         exports.push_back(op);
     }
-    for (LoopTransfer import : result.imports)
+    for (TransferOpInterface op : exports)
+      if (failed(addExport(op)))
+        return failure();
+    for (LoopTransfer &import : result.imports)
       if (failed(checkRead({import.op, import.op.getSource()})) ||
           failed(checkBuffer(import)) ||
           failed(addToSlice(import.op, import.op)))
-        return failure();
-    for (TransferOpInterface op : exports)
-      if (failed(addExport(op)))
         return failure();
     for (Operation &op : *body)
       if (slice.contains(&op))
@@ -47,16 +57,48 @@ private:
     return body->findAncestorOpInBlock(*op);
   }
 
+  Operation *getKernel() {
+    Operation *kernel = loop;
+    while (isInKernel(kernel))
+      kernel = kernel->getParentOp();
+    return kernel;
+  }
+
   bool isImport(Operation *op) {
     return llvm::any_of(result.imports,
                         [&](LoopTransfer import) { return import.op == op; });
   }
 
+  /// Whether `value` comes from inside an inner level, and is no index of a
+  /// loop around this one.
+  bool variesWithinBlock(Value value) {
+    Operation *owner = value.getParentBlock()->getParentOp();
+    if (isa<BlockArgument>(value) && isa<ForeachOp>(owner) &&
+        owner->isAncestor(loop))
+      return false;
+    Operation *level =
+        isa<ParallelOp>(owner) ? owner : owner->getParentOfType<ParallelOp>();
+    return level && isInKernel(level);
+  }
+
+  /// Like `OverlapAnalysis::mayOverlap`, but the threads may differ too.
+  bool mayOverlap(const Access &first, const Access &second,
+                  bool isFromEarlierIteration) {
+    Renamer rename(prover, [&](const Atom &leaf) {
+      return !leaf.value || variesWithinBlock(leaf.value) ||
+             (isFromEarlierIteration && isDefinedIn(leaf, loop));
+    });
+    std::optional<Facts> facts = overlaps.getOverlap(first, rename, second);
+    return facts &&
+           overlaps.mayPrecede(*facts, isFromEarlierIteration ? loop : nullptr,
+                               rename);
+  }
+
   /// Whether `first` can touch an element before `second` does.
   bool mayPrecede(const Access &first, const Access &second) {
-    return overlaps.mayOverlap(first, second, loop) ||
+    return mayOverlap(first, second, /*isFromEarlierIteration=*/true) ||
            (getStatement(first.op)->isBeforeInBlock(getStatement(second.op)) &&
-            overlaps.mayOverlap(first, second));
+            mayOverlap(first, second, /*isFromEarlierIteration=*/false));
   }
 
   /// The compiler picks TMA only where no call can break its rules.
@@ -95,32 +137,70 @@ private:
                 getSpanName(read.span) +
                 "' that the loop may have written before",
             write.op, "they are written here");
+    return usesEvents ? checkAgainstOtherThreads(read) : success();
+  }
+
+  /// An event may be what tells the loop that its data is there.
+  LogicalResult checkAgainstOtherThreads(const Access &read) {
+    for (const Access &write : getNestedAccesses(getKernel()))
+      if (write.isWrite && !loop->isAncestor(write.op) &&
+          write.op->getParentOfType<InThreadsOp>() &&
+          mayOverlap(write, read, /*isFromEarlierIteration=*/false))
+        return emitConflict(read.op,
+                            "cannot pipeline the loop: this reads elements of "
+                            "'" +
+                                getSpanName(read.span) +
+                                "' that other threads write while it runs",
+                            write.op, "they are written here");
     return success();
   }
 
   /// Each iteration must get all it uses of the buffer from its own imports.
-  LogicalResult checkBuffer(LoopTransfer import) {
-    bool isLocal = import.buffer->getBlock() == body;
-    for (OpOperand *use : getFinalUses(import.buffer)) {
-      Operation *user = use->getOwner(), *statement = getStatement(user);
-      if (user == import.op ||
-          (isLocal && isImport(user) && !mayPrecedeImport(user, import)))
-        continue;
-      if (!statement || statement->isBeforeInBlock(import.op) || isImport(user))
-        return emitConflict(import.op,
-                            "cannot pipeline the loop: this import cannot "
-                            "start early, because '" +
-                                getSpanName(import.buffer) + "' is also used " +
-                                (statement ? "before it" : "outside the loop"),
-                            user, "it is used here");
-    }
-    if (!isLocal && import.op.getDest() != import.buffer.getResult())
+  LogicalResult checkBuffer(LoopTransfer &import) {
+    bool isPrivate =
+        import.buffer->getBlock() == body || holdsOnlyImports(import.buffer);
+    if (!isPrivate && import.op.getDest() != import.buffer.getResult())
       return emitConflict(
           import.op,
           "cannot pipeline the loop: this import fills part of a buffer that "
           "outlives the iteration",
           import.buffer, "declare the buffer inside the loop");
+    for (OpOperand *use : getFinalUses(import.buffer)) {
+      Operation *user = use->getOwner(), *statement = getStatement(user);
+      if (user == import.op ||
+          (isImport(user) && !mayPrecedeImport(user, import)))
+        continue;
+      if (statement ? isImport(user) || statement->isBeforeInBlock(import.op)
+                    : usesEvents)
+        return emitConflict(
+            import.op,
+            "cannot pipeline the loop: this import cannot "
+            "start early, because '" +
+                getSpanName(import.buffer) + "' is also used " +
+                (statement ? "elsewhere in the iteration" : "outside the loop"),
+            user, "it is used here");
+      import.isUsedLater |=
+          !statement && hasEffect<MemoryEffects::Read>(user, use->get());
+    }
     return success();
+  }
+
+  /// Whether only this loop uses `buffer`, and only imports write it, to the
+  /// same parts each time.
+  bool holdsOnlyImports(AllocOp buffer) {
+    return llvm::all_of(getFinalUses(buffer), [&](OpOperand *use) {
+      Operation *user = use->getOwner();
+      if (!isImport(user))
+        return loop->isAncestor(user) &&
+               !hasEffect<MemoryEffects::Write>(user, use->get());
+      ViewChain dest(prover, use->get());
+      Polys place = dest.locate(dest.getShape()).coordinates;
+      return llvm::none_of(place, [&](const Poly &coordinate) {
+        return prover.hasLeaf(coordinate, [&](AtomId id) {
+          return isDefinedIn(prover[id], loop);
+        });
+      });
+    });
   }
 
   bool mayPrecedeImport(Operation *other, LoopTransfer import) {
@@ -185,7 +265,8 @@ private:
     // TMA keeps no order between its stores, nor against ordinary ones.
     bool isOrdered = false;
     for (const Access &other : accesses) {
-      if (!other.isWrite && overlaps.mayOverlap(write, other, loop))
+      if (!other.isWrite &&
+          mayOverlap(write, other, /*isFromEarlierIteration=*/true))
         return emitConflict(
             other.op,
             "cannot pipeline the loop: this reads elements of '" +
@@ -199,14 +280,23 @@ private:
       isOrdered |= statement && op->isBeforeInBlock(statement) &&
                    hasEffect<MemoryEffects::Write>(use->getOwner(), use->get());
     }
+    bool isUsedLater =
+        !getLoops(loop).empty() ||
+        llvm::any_of(getNestedAccesses(getKernel()), [&](const Access &other) {
+          return !loop->isAncestor(other.op) &&
+                 overlaps.mayAlias(write.getRoot(), other.getRoot());
+        });
     result.exports.push_back(
-        {op, buffer, !isOrdered && suitsTma(op, op.getDest(), op.getSource())});
+        {op, buffer, !isOrdered && suitsTma(op, op.getDest(), op.getSource()),
+         isUsedLater});
     return success();
   }
 
   ForeachOp loop;
   Block *body;
   SmallVector<Access> accesses;
+  /// Whether the loop waits for other threads, or they for it.
+  bool usesEvents = false;
   Prover prover;
   OverlapAnalysis overlaps{prover};
   DenseSet<Operation *> slice;

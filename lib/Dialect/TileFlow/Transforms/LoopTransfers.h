@@ -13,6 +13,8 @@ struct LoopTransfer {
   /// The shared buffer.
   AllocOp buffer;
   bool usesTma = false;
+  /// Whether anything after the loop may depend on what it writes.
+  bool isUsedLater = false;
 };
 
 /// What a pipeline can take out of step with the rest of a loop's body.

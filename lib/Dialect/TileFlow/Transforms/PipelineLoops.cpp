@@ -16,6 +16,7 @@
 
 #include "LoopTransfers.h"
 #include "PassDetail.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_PIPELINELOOPS
@@ -35,6 +36,14 @@ struct Ring {
   int64_t shift = 0;
 };
 
+/// The events at which one kind of team awaits its TMA loads.
+struct Arrivals {
+  Value events;
+  /// The team's first slot.
+  Poly first;
+  SmallVector<Operation *> imports;
+};
+
 class LoopPipeliner {
 public:
   LoopPipeliner(ForeachOp loop, LoopTransfers transfers)
@@ -49,19 +58,18 @@ public:
   }
 
   LogicalResult run() {
-    if (failed(allocateRings()))
+    getUsedValuesDefinedAbove(loop.getRegion(), captured);
+    if (failed(checkSizes()) || failed(allocateRings()) ||
+        failed(allocateEvents()))
       return failure();
     measureLoop();
-    if (usesTma(transfers.imports))
-      events = EventAllocOp::create(
-          builder, EventType::get(loop.getContext(), depth),
-          builder.getStringAttr("imported"), nullptr, nullptr, nullptr);
     buildLoop(lookahead,
               [&](const Poly &iteration) { buildImports(iteration); });
     ForeachOp pipelined = buildLoop(
         tripCount, [&](const Poly &iteration) { buildBody(iteration); });
     pipelined.setUnrollAttr(loop.getUnrollAttr());
     buildFinalWait();
+    keepLastImports();
     loop.erase();
     return success();
   }
@@ -86,7 +94,18 @@ private:
     return buildAlloc(builder, like.getLoc(), Storage::Shared,
                       like.getType().getElementType(),
                       IndexEmitter(prover, builder).emitFolded(shape),
-                      like.getName().value_or(""));
+                      like.getName().value_or(""), like.getImplicit());
+  }
+
+  LogicalResult checkSizes() {
+    for (LoopTransfer &transfer :
+         llvm::concat<LoopTransfer>(transfers.imports, transfers.exports))
+      for (const Poly &extent : prover.getShape(transfer.buffer))
+        if (!isAvailableBefore(prover, extent, loop))
+          return emitError(transfer.buffer.getLoc(),
+                           "cannot pipeline the loop: the size of this buffer "
+                           "must be known before the loop starts");
+    return success();
   }
 
   /// The buffer of an export becomes that of the import two iterations later.
@@ -143,6 +162,63 @@ private:
     return success();
   }
 
+  /// The inner levels of which each instance does `import` for itself.
+  SmallVector<ParallelOp> getOwnLevels(Operation *import) {
+    auto launch = loop->getParentOfType<LaunchOp>();
+    SmallVector<ParallelOp> levels;
+    for (auto level = loop->getParentOfType<ParallelOp>();
+         level && isInKernel(level);
+         level = level->getParentOfType<ParallelOp>())
+      levels.insert(levels.begin(), level);
+    if (launch && !levels.empty()) {
+      ThreadAnalysis threads(launch);
+      Level finest = std::max(threads.getVariance(import->getOperand(0)),
+                              threads.getControl(import).divergence);
+      llvm::erase_if(
+          levels, [&](ParallelOp level) { return level.getLevel() > finest; });
+    }
+    return levels;
+  }
+
+  LogicalResult allocateEvents() {
+    for (LoopTransfer &import : transfers.imports) {
+      if (!import.usesTma)
+        continue;
+      Poly team, teams = 1;
+      for (ParallelOp level : getOwnLevels(import.op)) {
+        for (auto [index, bound] :
+             llvm::zip(level.getBody()->getArguments(), level.getBounds())) {
+          team = team * prover.get(bound) + prover.get(index);
+          teams *= prover.get(bound);
+        }
+      }
+      Arrivals *known = llvm::find_if(arrivals, [&](const Arrivals &other) {
+        return other.first == team * depth;
+      });
+      if (known != arrivals.end()) {
+        known->imports.push_back(import.op);
+        continue;
+      }
+      int64_t slots = std::max(prover.getRange(teams * depth).high, depth);
+      if (slots > EventType::kMaxSlots)
+        return emitError(import.op.getLoc())
+               << "cannot pipeline the loop: the groups or threads here would "
+                  "need more than "
+               << EventType::kMaxSlots << " TMA buffers in all; use 'dma.copy'";
+      Value events = EventAllocOp::create(
+          builder, EventType::get(loop.getContext(), slots),
+          builder.getStringAttr("imported"), nullptr,
+          builder.getDenseI64ArrayAttr(SmallVector<int64_t>(slots, 1)),
+          nullptr);
+      arrivals.push_back({events, team * depth, {import.op}});
+    }
+    return success();
+  }
+
+  Value emitSlot(const Arrivals &team, const Poly &iteration) {
+    return emit(team.first + prover.mod(iteration, depth));
+  }
+
   void measureLoop() {
     size_t rank = loop.getBounds().size();
     starts =
@@ -182,7 +258,19 @@ private:
                            IndexEmitter(prover, builder).emitFolded(shape));
       mapping.map(original, slot);
     }
+    for (Value value : captured)
+      mapOuterView(value, mapping);
     return mapping;
+  }
+
+  /// Rebuilds a view from before the loop, if its buffer has been multiplied.
+  bool mapOuterView(Value value, IRMapping &mapping) {
+    if (mapping.contains(value))
+      return true;
+    Operation *op = value.getDefiningOp();
+    return isa_and_nonnull<ViewOp, TileOp, SliceOp, ReshapeOp>(op) &&
+           mapOuterView(op->getOperand(0), mapping) &&
+           builder.clone(*op, mapping);
   }
 
   void cloneImportSlice(IRMapping &mapping) {
@@ -199,36 +287,46 @@ private:
     return tma;
   }
 
+  /// Builds what runs only if the loop has this iteration.
+  void ifExists(const Poly &iteration, function_ref<void(IRMapping &)> build) {
+    Facts conditions{iteration, tripCount - 1 - iteration};
+    llvm::erase_if(conditions, [&](const Poly &condition) {
+      return prover.getRange(condition).low >= 0;
+    });
+    auto branch = scf::IfOp::create(
+        builder, IndexEmitter(prover, builder).emitConditions(conditions));
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(branch.thenYield());
+    IRMapping mapping = mapIteration(iteration);
+    build(mapping);
+  }
+
+  Value buildTmaImport(Operation *import, IRMapping &mapping) {
+    auto load = buildTma<TmaLoadOp>(cast<TransferOpInterface>(import), mapping,
+                                    /*withFuture=*/true);
+    if (auto original = dyn_cast<TmaLoadOp>(import)) {
+      load.setEvictAttr(original.getEvictAttr());
+      load.setMulticast(original.getMulticast());
+    }
+    return load.getFuture();
+  }
+
   void buildImports(const Poly &iteration) {
     if (transfers.imports.empty())
       return;
-    auto exists = scf::IfOp::create(
-        builder, IndexEmitter(prover, builder)
-                     .emitConditions({tripCount - 1 - iteration}));
-    {
-      OpBuilder::InsertionGuard guard(builder);
-      builder.setInsertionPoint(exists.thenYield());
-      IRMapping mapping = mapIteration(iteration);
+    ifExists(iteration, [&](IRMapping &mapping) {
       cloneImportSlice(mapping);
-      SmallVector<Value> futures;
-      for (LoopTransfer &import : transfers.imports) {
-        if (!import.usesTma) {
-          makeGrouped(builder.clone(*import.op, mapping));
-          continue;
-        }
-        auto load =
-            buildTma<TmaLoadOp>(import.op, mapping, /*withFuture=*/true);
-        if (auto original = dyn_cast<TmaLoadOp>(*import.op)) {
-          load.setEvictAttr(original.getEvictAttr());
-          load.setMulticast(original.getMulticast());
-        }
-        futures.push_back(load.getFuture());
+      for (const Arrivals &team : arrivals) {
+        auto futures = llvm::map_to_vector(team.imports, [&](Operation *op) {
+          return buildTmaImport(op, mapping);
+        });
+        EventTriggerOp::create(builder, team.events, emitSlot(team, iteration),
+                               false, futures, nullptr);
       }
-      if (!futures.empty())
-        EventTriggerOp::create(builder, events,
-                               emit(prover.mod(iteration, depth)), false,
-                               futures, nullptr);
-    }
+      for (LoopTransfer &import : transfers.imports)
+        if (!import.usesTma)
+          makeGrouped(builder.clone(*import.op, mapping));
+    });
     // An empty group keeps the count of groups in flight the same to the end.
     if (usesCpAsync())
       CommitOp::create(builder, Engine::Dma);
@@ -271,8 +369,8 @@ private:
     waitForCopies(mapping);
     if (depth > 1)
       buildImports(iteration + lookahead);
-    if (events)
-      EventWaitOp::create(builder, events, emit(prover.mod(iteration, depth)),
+    for (const Arrivals &team : arrivals)
+      EventWaitOp::create(builder, team.events, emitSlot(team, iteration),
                           false);
 
     for (Operation &op : *loop.getBody()) {
@@ -300,14 +398,27 @@ private:
       if (!out.usesTma)
         continue;
       reads.push_back(getMemory(out.buffer));
-      writes.push_back(getRootSpan(out.op.getDest()));
+      if (out.isUsedLater)
+        writes.push_back(getRootSpan(out.op.getDest()));
     }
     if (!reads.empty())
       WaitGroupOp::create(builder, Engine::TmaStore, 0, reads, writes, nullptr);
   }
 
+  /// A buffer that outlives the loop gets what the plain loop would leave in
+  /// it.
+  void keepLastImports() {
+    for (LoopTransfer &import : transfers.imports)
+      if (import.isUsedLater)
+        ifExists(tripCount - 1, [&](IRMapping &mapping) {
+          CopyOp::create(builder, mapping.lookup(import.buffer.getResult()),
+                         import.buffer);
+        });
+  }
+
   ForeachOp loop;
   LoopTransfers transfers;
+  SetVector<Value> captured;
   ImplicitLocOpBuilder builder;
   Prover prover;
   bool isSimplex;
@@ -318,7 +429,7 @@ private:
   Polys starts, steps, counts;
   Poly tripCount;
   llvm::MapVector<Operation *, Ring> rings;
-  Value events;
+  SmallVector<Arrivals, 1> arrivals;
 };
 } // namespace
 
@@ -346,6 +457,11 @@ struct PipelineLoopsPass
       if (failed(transfers))
         return signalPassFailure();
       if (transfers->imports.empty() && transfers->exports.empty()) {
+        auto launch = loop->getParentOfType<LaunchOp>();
+        if (!launch || launch.getVariant() != Variant::General)
+          emitWarning(loop.getLoc(),
+                      "this loop has nothing to pipeline: no synchronous copy "
+                      "between global and shared memory stands directly in it");
         loop.removePipelineAttr();
         continue;
       }

@@ -13,24 +13,25 @@ using namespace croq::tileflow;
 
 constexpr int64_t kWideAccessBytes = 16;
 
-/// Whether `copy` alone fills its destination, for ordinary loads and copies
-/// after it.
+/// Whether `copy` alone fills its destination, whose other users can do without
+/// aligned rows.
 static bool ownsDest(CopyOp copy) {
   auto alloc = copy.getDest().getDefiningOp<AllocOp>();
   if (!alloc || !hasStorage(alloc, Storage::Shared) || copy.getSwizzle())
     return false;
-  return llvm::all_of(alloc->getUsers(),
-                      [&](Operation *user) {
-                        Operation *statement =
-                            copy->getBlock()->findAncestorOpInBlock(*user);
-                        return statement && !statement->isBeforeInBlock(copy);
-                      }) &&
-         llvm::all_of(getFinalUses(alloc), [&](OpOperand *use) {
-           return use->getOwner() == copy ||
-                  (!isa<MmaOp, TmaStoreOp>(use->getOwner()) &&
-                   !hasEffect<MemoryEffects::Write>(use->getOwner(),
-                                                    use->get()));
-         });
+  return llvm::all_of(getFinalUses(alloc), [&](OpOperand *use) {
+    Operation *user = use->getOwner();
+    return user == copy || isa<StoreOp>(user) ||
+           (!isa<MmaOp, TmaStoreOp>(user) &&
+            !hasEffect<MemoryEffects::Write>(user, use->get()));
+  });
+}
+
+static bool precedesAllUsers(CopyOp copy, AllocOp alloc) {
+  return llvm::all_of(alloc->getUsers(), [&](Operation *user) {
+    Operation *statement = copy->getBlock()->findAncestorOpInBlock(*user);
+    return statement && !statement->isBeforeInBlock(copy);
+  });
 }
 
 /// The same window as `tile`, with rows of `columns` that start `skew` earlier.
@@ -93,8 +94,14 @@ static void widen(CopyOp copy, ArrayRef<Access> writes) {
     return;
 
   auto alloc = copy.getDest().getDefiningOp<AllocOp>();
+  bool staysInPlace = isAvailableBefore(prover, skew, alloc) &&
+                      isAvailableBefore(prover, product(shape), alloc);
+  if (!staysInPlace && !precedesAllUsers(copy, alloc))
+    return;
   ImplicitLocOpBuilder builder(copy.getLoc(), copy);
   Value wider = buildWiderTile(builder, prover, tile, columns, skew);
+  if (staysInPlace)
+    builder.setInsertionPoint(alloc);
   IndexEmitter emitter(prover, builder);
   Polys widerShape = shape, origin(shape.size());
   widerShape[last] = columns;
