@@ -1,5 +1,6 @@
 """The kernels that kernels.py measures: one entry for each."""
 
+import functools
 import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -284,6 +285,151 @@ PAGED_ATTENTION = Case(
     arch="sm_80",
 )
 
+
+# Windows, as `eachtile` cuts them.
+
+IMAGES = [(4096, 4096), (16384, 16384)]
+FIVE_POINTS = ((0, 1, 0), (1, 1, 1), (0, 1, 0))
+SOBEL_FILTERS = (((-1, 0, 1), (-2, 0, 2), (-1, 0, 1)), ((-1, -2, -1), (0, 0, 0), (1, 2, 1)))
+CENTRE = ((0, 0, 0), (0, 1, 0), (0, 0, 0))
+LAPLACIAN = (CENTRE, ((0, 1, 0), (1, -6, 1), (0, 1, 0)), CENTRE)
+
+
+@functools.cache
+def filters(weights: Any, device: Any) -> Any:
+    """Uploaded by the first call, which is not timed."""
+    return module("torch").tensor(weights, device=device).float().unsqueeze(1)
+
+
+def torch_sobel(src: Any, dst: Any) -> Any:
+    padded = torch_function("pad")(src[None], (1, 1, 1, 1), "replicate")
+    across, down = torch_function("conv2d")(padded, filters(SOBEL_FILTERS, src.device))
+    return module("torch").hypot(across, down, out=dst)
+
+
+def torch_stft_frames(signal: Any, taper: Any, frames: Any) -> Any:
+    padded = torch_function("pad")(signal[None], (256, 256), "reflect")[0]
+    return module("torch").mul(padded.unfold(0, 512, 160), taper, out=frames)
+
+
+STENCIL = Case(
+    name="stencil",
+    source="stencil.co",
+    function="stencil",
+    sizes=IMAGES,
+    tiny_size=(70, 300),
+    arguments=lambda h, w: [(h, w)] * 2,
+    reference=lambda src: references.correlate(src, FIVE_POINTS),
+    peers={
+        "PyTorch": lambda src, dst: torch_function("conv2d")(
+            src[None], filters((FIVE_POINTS,), src.device), padding=1
+        )
+    },
+    work=lambda h, w: 2 * 4 * h * w,
+    unit="TB/s",
+)
+
+MAX_POOL = Case(
+    name="max_pool",
+    source="max_pool.co",
+    function="max_pool",
+    sizes=[(64, 112, 112, 64), (16, 256, 256, 128)],
+    tiny_size=(2, 11, 38, 40),
+    arguments=lambda n, h, w, c: [(n, h, w, c), (n, (h + 1) // 2, (w + 1) // 2, c)],
+    reference=references.max_pool,
+    peers={
+        "PyTorch": lambda src, dst: torch_function("max_pool2d")(
+            src.permute(0, 3, 1, 2), 3, 2, 1
+        ).permute(0, 2, 3, 1)
+    },
+    work=lambda n, h, w, c: 4 * n * c * (h * w + ((h + 1) // 2) * ((w + 1) // 2)),
+    unit="TB/s",
+    tolerance=0,
+)
+
+SOBEL = Case(
+    name="sobel",
+    source="sobel.co",
+    function="sobel",
+    sizes=IMAGES,
+    tiny_size=(35, 1100),
+    arguments=STENCIL.arguments,
+    reference=lambda src: np.hypot(
+        *(references.correlate(src, weights, "edge") for weights in SOBEL_FILTERS)
+    ),
+    peers={"PyTorch": torch_sobel},
+    work=STENCIL.work,
+    unit="TB/s",
+)
+
+DILATED_CONV = Case(
+    name="dilated_conv",
+    source="dilated_conv.co",
+    function="dilated_conv",
+    sizes=[(1024, 128, 128), (256, 512, 512)],
+    tiny_size=(2, 70, 140),
+    arguments=lambda c, h, w: [(c, h, w), (c, 3, 3), (c, h, w)],
+    reference=references.dilated_conv,
+    peers={
+        "PyTorch": lambda src, weights, dst: torch_function("conv2d")(
+            src, weights[:, None], padding=4, dilation=4, groups=len(src)
+        )
+    },
+    work=lambda c, h, w: 2 * 4 * c * h * w,
+    unit="TB/s",
+)
+
+STENCIL_3D = Case(
+    name="stencil3d",
+    source="stencil3d.co",
+    function="stencil3d",
+    sizes=[(256, 256, 512), (512, 512, 512)],
+    tiny_size=(19, 11, 72),
+    arguments=lambda d, h, w: [(d, h, w)] * 2,
+    reference=lambda src: references.correlate(src, LAPLACIAN),
+    peers={
+        "PyTorch": lambda src, dst: torch_function("conv3d")(
+            src[None], filters((LAPLACIAN,), src.device), padding=1
+        )
+    },
+    work=lambda d, h, w: 2 * 4 * d * h * w,
+    unit="TB/s",
+)
+
+STFT_FRAMES = Case(
+    name="stft_frames",
+    source="stft_frames.co",
+    function="stft_frames",
+    sizes=[(2**22,), (2**25,)],
+    tiny_size=(6000,),
+    arguments=lambda n: [(n,), np.hanning(512), (n // 160 + 1, 512)],
+    reference=references.stft_frames,
+    peers={"PyTorch": torch_stft_frames},
+    work=lambda n: 4 * (n + (n // 160 + 1) * 512),
+    unit="TB/s",
+    tolerance=1e-6,
+)
+
+OVERLAP_ADD = Case(
+    name="overlap_add",
+    source="overlap_add.co",
+    function="overlap_add",
+    sizes=[(2**15,), (2**18,)],
+    tiny_size=(21,),
+    arguments=lambda f: [(f, 512), (128 * (f + 3),)],
+    reference=references.overlap_add,
+    peers={
+        "PyTorch": lambda frames, signal: torch_function("fold")(
+            frames.T, (1, len(signal)), (1, 512), stride=(1, 128)
+        )
+    },
+    work=lambda f: 4 * (512 * f + 128 * (f + 3)),
+    unit="TB/s",
+    tolerance=1e-6,
+)
+
+WINDOW_CASES = [STENCIL, MAX_POOL, SOBEL, DILATED_CONV, STENCIL_3D, STFT_FRAMES, OVERLAP_ADD]
+
 CASES = [
     GEMM,
     ADD,
@@ -299,4 +445,5 @@ CASES = [
     TOPK,
     *ATTENTION,
     PAGED_ATTENTION,
+    *WINDOW_CASES,
 ]

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -51,3 +52,34 @@ def paged_attention(q: Array, k: Array, v: Array, table: Array, lengths: Array) 
         keys, values = (np.concatenate(cache[table[b]], 1)[:, : lengths[b]] for cache in (k, v))
         result[b] = attention(q[b], keys, values)
     return result
+
+
+def correlate(image: Array, weights: Any, mode: Any = "constant", dilation: int = 1) -> Any:
+    """With three taps along each dimension, and a result as large as `image`."""
+    padded, weights = np.pad(image, dilation, mode), np.asarray(weights)
+    shifted = sliding_window_view(padded, image.shape)
+    return sum(
+        weights[tap] * shifted[tuple(np.multiply(tap, dilation))]
+        for tap in np.ndindex(weights.shape)
+    )
+
+
+def max_pool(src: Array) -> Any:
+    padded = np.pad(src, [(0, 0), (1, 1), (1, 1), (0, 0)], constant_values=-np.inf)
+    return sliding_window_view(padded, (3, 3), (1, 2))[:, ::2, ::2].max((-2, -1))
+
+
+def dilated_conv(src: Array, weights: Any, dilation: int = 4) -> Any:
+    planes = zip(src, weights, strict=True)
+    return np.array([correlate(*plane, dilation=dilation) for plane in planes])
+
+
+def overlap_add(frames: Array) -> Any:
+    hops = np.zeros((len(frames) + 3, 128))
+    for part in range(4):
+        hops[part : part + len(frames)] += frames[:, 128 * part : 128 * (part + 1)]
+    return hops.ravel()
+
+
+def stft_frames(signal: Array, taper: Array) -> Any:
+    return sliding_window_view(np.pad(signal, 256, "reflect"), 512)[::160] * taper
