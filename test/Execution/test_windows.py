@@ -164,14 +164,18 @@ def test_disjoint_element_stores_get_no_barrier(build, size, step):
 
 # Each has the statement that runs in block `p` of `n`, and the windows that it stores to.
 PARALLEL_STORES = {
-    "each": ("FILL(t.at(p))", lambda p: [p]),
-    "every_other": ("FILL(t.at(2 * p))", lambda p: [2 * p]),
-    "even_blocks": ("if (p % 2 == 0) FILL(t.at(p))", lambda p: [p] * (p % 2 == 0)),
-    "runs": ("foreach j in 2 FILL(t.at(2 * p + j))", lambda p: [2 * p, 2 * p + 1]),
-    "pairs": ("FILL(t.at(2 * p)) FILL(t.at(2 * p + 1))", lambda p: [2 * p, 2 * p + 1]),
-    "backwards": ("FILL(t.at(8 - p))", lambda p: [8 - p]),
-    "one_block": ("if (p == 0) foreach j in 3 FILL(t.at(j))", lambda p: [0, 1, 2] * (p == 0)),
-    "spread": ("FILL(t.at(p * n))", None),
+    "each": ("FILL(t.at(p))", lambda p, n: [p]),
+    "every_other": ("FILL(t.at(2 * p))", lambda p, n: [2 * p]),
+    "even_blocks": ("if (p % 2 == 0) FILL(t.at(p))", lambda p, n: [p] * (p % 2 == 0)),
+    "runs": ("foreach j in 2 FILL(t.at(2 * p + j))", lambda p, n: [2 * p, 2 * p + 1]),
+    "pairs": ("FILL(t.at(2 * p)) FILL(t.at(2 * p + 1))", lambda p, n: [2 * p, 2 * p + 1]),
+    "backwards": ("FILL(t.at(8 - p))", lambda p, n: [8 - p]),
+    "one_block": ("if (p == 0) foreach j in 3 FILL(t.at(j))", lambda p, n: [0, 1, 2] * (p == 0)),
+    "spread": ("FILL(t.at(p * n))", lambda p, n: [p * n]),
+    "short_runs": (
+        "foreach j in n FILL(t.at(4 * p + j))",
+        lambda p, n: range(4 * p, 4 * p + n),
+    ),
 }
 PARALLEL = """
 __co__ void {name}(global s32 [400] a, int n, int size, int step, int dilation) {{
@@ -189,7 +193,7 @@ def test_a_call_is_refused_only_if_blocks_meet(build, name):
     for n, size, step, dilation in itertools.product([1, 2, 3], [1, 3, 4], [1, 2, 3, 4], [1, 2, 4]):
         expected, do_meet = np.zeros(400, np.int32), False
         for p in range(n):
-            for index in PARALLEL_STORES[name][1](p) if name != "spread" else [p * n]:
+            for index in PARALLEL_STORES[name][1](p, n):
                 window = expected[index * step :: dilation][:size]
                 do_meet |= bool(np.any((window != 0) & (window != p + 1)))
                 window[:] = p + 1

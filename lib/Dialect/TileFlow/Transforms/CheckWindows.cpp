@@ -64,7 +64,8 @@ public:
         rename(prover, [this](const Atom &leaf) { return varies(leaf); }) {}
 
   LogicalResult run(Obligations &obligations) {
-    if (!isChecked(first, firstIndices) || !isChecked(second, secondIndices))
+    if (!hasFixedShape() || !isChecked(first, firstIndices) ||
+        !isChecked(second, secondIndices))
       return success();
     facts = *overlaps.getOverlap(first.access, rename, second.access);
     for (unsigned dim : llvm::seq(secondIndices.size()))
@@ -88,10 +89,24 @@ private:
     });
   }
 
+  /// Also finds the renamed indices.
   bool mentionsInstance(ArrayRef<Poly> polys) const {
     return mentions(polys, [&](AtomId id) {
-      return llvm::is_contained(instance, Poly::ofTerm({id}));
+      return llvm::is_contained(level->getRegion(0).getArguments(),
+                                prover[id].value);
     });
+  }
+
+  /// As opposed to a single window, whose index is its origin.
+  bool isCollection() { return view.getType().getTileCount(0).has_value(); }
+
+  /// Whether the windows of all instances have one size and one step.
+  bool hasFixedShape() {
+    if (secondIndices.empty() || mentionsInstance(parameters))
+      return false;
+    return isCollection() || llvm::all_of(parameters, [&](const Poly &value) {
+             return isInvariant(value);
+           });
   }
 
   /// Where data decides who stores which window, the program is on its own.
@@ -142,7 +157,10 @@ private:
     if (!mayMeet(ordered))
       return success();
 
-    Spacing own = getSpacing(dim, getLeastGap(dim));
+    std::optional<Poly> leastGap = getLeastGap(dim);
+    if (!leastGap)
+      return success();
+    Spacing own = getSpacing(dim, *leastGap);
     SmallVector<Spacing, 2> spacings{own};
     for (unsigned other : llvm::seq(secondIndices.size())) {
       Facts inLine = ordered;
@@ -168,22 +186,43 @@ private:
     return success();
   }
 
-  /// The least positive difference of the indices along `dim`.
-  Poly getLeastGap(unsigned dim) {
+  /// Whether the prover reasons about `poly` exactly, whatever the arguments.
+  bool isPlain(const Poly &poly) const {
+    return llvm::all_of(
+               poly.getTerms(),
+               [](const Poly::Term &term) { return term.atoms.size() <= 1; }) &&
+           !mentions(poly, [&](AtomId id) { return !varies(prover[id]); });
+  }
+
+  /// The least positive difference of the indices along `dim`. Empty where a
+  /// guess could refuse a correct program.
+  std::optional<Poly> getLeastGap(unsigned dim) {
     Poly gap = getGap(dim);
-    // With `p * n` for an index, it is `n`, static or not.
+    int64_t bound = 1;
+    while (bound < kMaxIndexGap && !mayMeetAt(gap, bound))
+      ++bound;
+    bound = std::max(bound, prover.getDivisor(gap));
+
+    // With `p * n + j` for an index, it is `n` less the range of `j`.
     for (const Poly &index : instance) {
       if (!index.getAtom())
         continue;
       Poly factor = prover.substitute(gap, index, index + 1) - gap;
       Poly rest = gap - factor * (index - rename(index));
-      if (!factor.getConstant() && isInvariant(factor) && isInvariant(rest))
-        return prover.max(prover.max(factor, -factor) + rest, 1);
+      if (factor == 0 || !isInvariant(factor) || !isPlain(rest) ||
+          mentionsInstance(rest))
+        continue;
+      std::optional<Poly> least = getLeast(rest);
+      if (!least || (factor.getConstant() && least->getConstant()))
+        continue;
+      Facts known = prover.getFacts(second.access.op);
+      if (!prover.proves(factor, known))
+        factor = prover.max(factor, -factor);
+      return prover.max(factor + *least, bound);
     }
-    int64_t least = 1;
-    while (least < kMaxIndexGap && !mayMeetAt(gap, least))
-      ++least;
-    return std::max(least, prover.getDivisor(gap));
+    if (isPlain(gap) || (isCollection() && first.access == second.access))
+      return bound;
+    return std::nullopt;
   }
 
   /// Whether the indices can differ by `value`, wherever the windows then lie.
@@ -284,7 +323,8 @@ private:
   /// For indices that differ, in either direction.
   Spacing getSpacingEitherWay(unsigned dim) {
     if (first.access == second.access)
-      return getSpacing(dim, getLeastGap(dim));
+      if (std::optional<Poly> leastGap = getLeastGap(dim))
+        return getSpacing(dim, *leastGap);
     Poly reach =
         prover.max(getReach(first, second, dim), getReach(second, first, dim));
     return {getStep(dim), reach, getPeriod(dim) - reach, std::nullopt};
