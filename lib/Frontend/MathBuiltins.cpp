@@ -135,7 +135,11 @@ Scalar ScalarEmitter::applyActivation(StringRef name, const Scalar &x) {
     Scalar square = applyBinary("*", x, x);
     Scalar cubic = applyBinary("*", square, constant(0.044715 * scale));
     Scalar slope = applyBinary("+", cubic, constant(scale));
-    return applyBinary("*", x, sigmoid(applyBinary("*", x, slope)));
+    Scalar gate = sigmoid(applyBinary("*", x, slope));
+    // An exact quotient takes a branch, and the exponential is no more exact.
+    if (auto quotient = gate.value.getDefiningOp<arith::DivFOp>())
+      quotient.setFastmath(arith::FastMathFlags::afn);
+    return applyBinary("*", x, gate);
   }
   Scalar magnitude = applyBuiltin("__fabs", x);
   if (name == "__isfinite")

@@ -34,6 +34,10 @@ def test_softmax(build, arch, columns):
     np.testing.assert_allclose(y, references.softmax(wide(x)), 1e-5)
 
 
+def test_softmax_has_one_barrier_for_each_reduction(build):
+    assert build(EXAMPLES / "softmax.co").ptx.count("bar.sync") == 2
+
+
 def test_softmax_refuses_a_long_row(build):
     x = np.zeros((1, 1025), np.float32)
     with pytest.raises(croq.Error, match="a row must fit one tile"):
@@ -90,14 +94,20 @@ def test_gemm_fused(build, arch, m, n, k):
     )
 
 
-@pytest.mark.parametrize("arch", ["sm_89", "sm_90a"])
-@pytest.mark.parametrize(("m", "n", "k"), [(130, 136, 528), (20, 131, 135)])
-def test_gemm_fp8(build, arch, m, n, k):
+@pytest.mark.parametrize(
+    ("example", "arch", "m", "n", "k"),
+    [
+        *(("gemm_fp8", arch, 130, 136, 528) for arch in ["sm_89", "sm_90a"]),
+        *(("gemm_fp8", arch, 20, 131, 135) for arch in ["sm_89", "sm_90a"]),
+        ("gemm_fp8_hopper", "sm_90a", 130, 131, 912),
+    ],
+)
+def test_gemm_fp8(build, example, arch, m, n, k):
     a, b = normal(k, (m, k), (n, k), dtype=ml_dtypes.float8_e4m3fn)
     blocks = -(-k // 128)
     a_scales, b_scales = normal(m, (m, blocks), (-(-n // 128), blocks), dtype=np.float32)
     c = unwritten((m, n), ml_dtypes.bfloat16)
-    build(EXAMPLES / "gemm_fp8.co", arch).gemm_fp8(a, a_scales, b, b_scales, c)
+    build(EXAMPLES / f"{example}.co", arch).gemm_fp8(a, a_scales, b, b_scales, c)
     expected = references.block_scaled_gemm(wide(a), a_scales, wide(b), b_scales)
     # Hardware sums fp8 products with fewer bits than f32 has.
     np.testing.assert_allclose(wide(c), expected, 1e-2, 0.1)

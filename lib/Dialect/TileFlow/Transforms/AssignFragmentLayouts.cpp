@@ -28,6 +28,17 @@ static bool hasCopies(const Layout &layout) {
   });
 }
 
+/// Whether `use` sets every element of its fragment, and reads none.
+static bool isOverwrite(OpOperand *use) {
+  Operation *op = use->getOwner();
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    return use == &reduce.getDestMutable() && !reduce.getAccumulate();
+  if (auto scan = dyn_cast<ScanOp>(op))
+    return use == &scan.getDestMutable();
+  auto apply = dyn_cast<ApplyOp>(op->getParentOp());
+  return apply && isa<StoreOp>(op) && getFollowedDims(apply, op);
+}
+
 static TeamAttr getTeam(Value fragment) {
   return fragment.getDefiningOp<AllocOp>().getTeamAttr();
 }
@@ -70,7 +81,8 @@ private:
     Value fragment = uses[0]->get();
     FragmentBuilder builder(statement, getTeam(fragment));
     Value substitute = allocate(builder, getSpanType(fragment));
-    builder.copy(fragment, substitute);
+    if (!llvm::all_of(uses, isOverwrite))
+      builder.copy(fragment, substitute);
     bool isWritten = false;
     for (OpOperand *use : uses) {
       isWritten |= hasEffect<MemoryEffects::Write>(use->getOwner(), fragment);

@@ -13,6 +13,8 @@ using namespace croq;
 using namespace croq::tileflow;
 
 constexpr int64_t kEventBytes = 8;
+/// Sharing the compiler's own buffers up to this size is not worth a barrier.
+constexpr int64_t kMaxUnsharedBytes = 256;
 
 namespace {
 struct Slot {
@@ -102,6 +104,10 @@ private:
   }
 
   Interval getLifetime(AllocOp alloc) {
+    if (!alloc.getName() && !alloc.getImplicit() &&
+        prover.getRange(getBufferBytes(prover, alloc)).high <=
+            kMaxUnsharedBytes)
+      return {};
     Interval lifetime{INT64_MAX, INT64_MIN};
     for (OpOperand *use : getFinalUses(alloc)) {
       Operation *user = use->getOwner();
