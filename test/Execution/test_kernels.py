@@ -54,6 +54,10 @@ def test_gemm_plain(build, arch, m, n, k):
     np.testing.assert_allclose(c, wide(a) @ wide(b).T, 1e-3, 1e-3)
 
 
+def test_gemm_plain_has_one_barrier_in_its_loop(build):
+    assert build(EXAMPLES / "gemm_plain.co", "sm_80").ptx.count("bar.sync") == 1
+
+
 @pytest.mark.parametrize("columns", [0, 1, 100, 2048, 4099, 9000])
 def test_rmsnorm(build, columns):
     x, weight = normal(columns, (2, columns), columns)

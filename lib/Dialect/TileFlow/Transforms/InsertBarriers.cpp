@@ -60,7 +60,7 @@ public:
         level = std::min(level,
                          getNeededLevel(summary.pending, later, &op, nullptr));
       if (level != Level::Thread) {
-        insertBarrier(&op, level);
+        revocable.insert(insertBarrier(&op, level));
         // Before a run of asynchronous regions, it does not order what they do.
         Entries concurrent = getRunEntries(summary.pending, &op);
         synchronize(summary, level);
@@ -123,9 +123,9 @@ private:
     });
   }
 
-  static void insertBarrier(Operation *before, Level level) {
+  static BarrierOp insertBarrier(Operation *before, Level level) {
     OpBuilder builder(getRunStart(before));
-    BarrierOp::create(builder, before->getLoc(), level);
+    return BarrierOp::create(builder, before->getLoc(), level);
   }
 
   /// Asynchronous work is checked when it starts, and pending once it is waited
@@ -208,7 +208,11 @@ private:
     for (Entry &later : body.exposed) {
       Level level = getNeededLevel(body.pending, later, later.statement, loop);
       if (level != Level::Thread) {
-        insertBarrier(later.statement, level);
+        // It may do the work of later ones. The next visit restores the rest.
+        for (Operation *op = insertBarrier(later.statement, level); op;)
+          if (Operation *current = std::exchange(op, op->getNextNode());
+              revocable.erase(current))
+            current->erase();
         return true;
       }
     }
@@ -293,6 +297,8 @@ private:
 
   ThreadAnalysis threads;
   HazardAnalysis hazards;
+  /// The barriers that `visit` has inserted.
+  DenseSet<Operation *> revocable;
 };
 
 /// Picks the hardware barrier for each set of threads.
