@@ -31,6 +31,7 @@ if(CROQ_ENABLE_PYTHON)
 endif()
 
 if(CROQ_RUNTIME_ONLY)
+  include(CroqInstall)
   return()
 endif()
 
@@ -46,3 +47,4 @@ if(CROQ_ENABLE_PYTHON)
 endif()
 add_subdirectory(test)
 add_subdirectory(docs)
+include(CroqInstall)

@@ -39,6 +39,7 @@ function(croq_add_library name)
   target_precompile_headers(${name} REUSE_FROM CroqPCH)
   target_link_libraries(${name} PUBLIC ${ARG_LINK_LIBS} MLIRSupport)
   add_dependencies(${name} croq-headers ${ARG_DEPENDS})
+  set_property(GLOBAL APPEND PROPERTY CROQ_LIBRARIES ${name})
 endfunction()
 
 # croq_add_tool(name sources... [LINK_LIBS libraries...])

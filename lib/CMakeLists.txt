@@ -6,6 +6,7 @@ add_subdirectory(Frontend)
 add_subdirectory(Conversion)
 add_subdirectory(Pipelines)
 add_subdirectory(Compiler)
+add_subdirectory(CAPI)
 add_subdirectory(Target)
 add_subdirectory(Tools)
 
@@ -32,3 +33,5 @@ croq_add_library(CroqInitAll
   MLIRUBDialect
   MLIRVectorDialect
 )
+
+add_subdirectory(Plugin)

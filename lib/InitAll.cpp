@@ -40,7 +40,8 @@ void croq::registerAllDialects(DialectRegistry &registry) {
   scf::registerValueBoundsOpInterfaceExternalModels(registry);
 }
 
-void croq::registerAllPasses() {
+static void registerPasses() {
+  using namespace croq;
   registerConversionPasses();
   registerPipelines();
   tileflow::registerTileFlowPasses();
@@ -49,4 +50,9 @@ void croq::registerAllPasses() {
   registerLoopInvariantCodeMotionPass();
   registerSymbolDCEPass();
   registerPass([] { return createLowerAffinePass(); });
+}
+
+void croq::registerAllPasses() {
+  static llvm::once_flag once;
+  llvm::call_once(once, registerPasses);
 }

@@ -1,5 +1,10 @@
 croq_add_tool(croq-prover-test Analysis/ProverTest.cpp LINK_LIBS CroqAnalysis)
 
+add_executable(croq-capi-test CAPI/capi.c)
+target_link_libraries(croq-capi-test PRIVATE CroqCAPI)
+target_link_options(croq-capi-test PRIVATE LINKER:--gc-sections)
+set_property(GLOBAL APPEND PROPERTY CROQ_TOOLS croq-capi-test)
+
 find_program(CROQ_LIT NAMES lit lit-22 llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 
 add_subdirectory(Runtime)

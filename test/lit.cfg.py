@@ -28,11 +28,23 @@ config.environment["PATH"] = os.pathsep.join(
     ]
 )
 
+# Projects that tests build use the same tools as this one.
+config.environment.update(
+    CC=config.c_compiler,
+    CXX=config.cxx_compiler,
+    CMAKE_CXX_COMPILER_LAUNCHER=config.cxx_launcher,
+    CMAKE_GENERATOR=config.cmake_generator,
+    LDFLAGS=config.linker_flags,
+)
+
 config.substitutions += [
     (name, shlex.quote(path))
     for name, path in {
         "%python": os.environ.get("CROQ_PYTHON", config.python),
         "%cc": config.c_compiler,
+        "%cxx": config.cxx_compiler,
+        "%cmake": config.cmake,
+        "%build": config.croq_binary_dir,
         "%examples": os.path.join(config.croq_source_dir, "examples"),
         "%include": os.path.join(config.croq_source_dir, "include"),
         "%lib": os.path.join(config.croq_binary_dir, "lib"),

@@ -1,4 +1,5 @@
 croq_add_library(CroqCompiler
+  CompileModule.cpp
   Compiler.cpp
   ReadMLIR.cpp
 
@@ -6,6 +7,7 @@ croq_add_library(CroqCompiler
   CroqFrontend
   CroqInitAll
   CroqTarget
+  MLIRBytecodeWriter
   MLIRParser
   MLIRPass
 )

@@ -1,6 +1,7 @@
 add_subdirectory(HostLauncher)
 add_subdirectory(KernelsToNVVM)
 add_subdirectory(LLVMCommon)
+add_subdirectory(MemRefToTileFlow)
 add_subdirectory(ThreadCode)
 add_subdirectory(TileFlowToAffine)
 add_subdirectory(TileFlowToNVGPU)

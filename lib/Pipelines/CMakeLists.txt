@@ -5,6 +5,7 @@ croq_add_library(CroqPipelines
   LINK_LIBS
   CroqHostLauncher
   CroqKernelsToNVVM
+  CroqMemRefToTileFlow
   CroqTileFlowToAffine
   CroqTileFlowToNVGPU
   CroqTileFlowTransforms

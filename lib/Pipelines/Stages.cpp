@@ -12,6 +12,7 @@ using namespace mlir;
 void croq::buildCheck(OpPassManager &passes, const PipelineOptions &options) {
   using namespace tileflow;
   OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createConvertMemRefToTileFlow());
   functions.addPass(createCheckPlacement());
   functions.addPass(createLowerShapes());
   functions.addPass(createFormLaunches());

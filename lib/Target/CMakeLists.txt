@@ -5,6 +5,7 @@ croq_add_library(CroqSignature Signature.cpp LINK_LIBS MLIRIR)
 croq_add_library(CroqTarget
   BFloat16.cpp
   CodeGen.cpp
+  Header.cpp
   Host.cpp
   Jit.cpp
   PTX.cpp

@@ -5,6 +5,7 @@ croq_add_library(CroqTools
   CroqMain.cpp
   Npy.cpp
   Runner.cpp
+  SideOutputs.cpp
   TranslateMain.cpp
 
   LINK_LIBS

@@ -1,8 +1,10 @@
 //===- Commands.cpp - The commands of `croq` ------------------------------===//
 
 #include "croq/Tools/Commands.h"
+#include "croq/Target/Header.h"
 #include "croq/Tools/Npy.h"
 #include "croq/Tools/Runner.h"
+#include "croq/Tools/SideOutputs.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "llvm/ADT/StringExtras.h"
@@ -116,18 +118,68 @@ static FailureOr<std::string> emit(Compilation &compilation,
   }
 }
 
+/// Empty if there is to be no header.
+static llvm::Expected<std::string> getHeaderPath(const BuildOptions &build) {
+  if (llvm::is_contained({OutputKind::Object, OutputKind::Shared},
+                         getOutputKind(build)))
+    return build.header.empty() ? getDefaultHeaderPath(build.output)
+                                : build.header;
+  if (!build.header.empty())
+    return llvm::createStringError("--header needs --emit obj or shared");
+  return "";
+}
+
+static LogicalResult checkOutputs(ArrayRef<std::string> inputs,
+                                  ArrayRef<StringRef> outputs) {
+  for (auto [index, output] : llvm::enumerate(outputs)) {
+    for (const std::string &input : inputs)
+      if (fs::equivalent(input, output))
+        return reportError("the output would overwrite the input '" + input +
+                           "'");
+    if (!output.empty() &&
+        llvm::is_contained(outputs.take_front(index), output))
+      return reportError("two outputs would go to '" + output + "'");
+  }
+  return success();
+}
+
+static LogicalResult writeHeader(Compilation &compilation, StringRef path) {
+  FailureOr<Signatures> signatures = compilation.getSignatures();
+  if (failed(signatures))
+    return failure();
+  return writeOutput(path,
+                     [&](raw_ostream &os) { printHeader(*signatures, os); });
+}
+
 LogicalResult croq::buildCommand(StringRef input, CompileOptions options,
                                  const BuildOptions &build) {
-  if (fs::equivalent(input, build.output))
-    return reportError("the output would overwrite the input '" + input + "'");
+  llvm::Expected<std::string> header = getHeaderPath(build);
+  if (!header)
+    return report(header.takeError());
+  std::vector<std::string> inputs;
+  options.afterRead = [&](ModuleOp, llvm::SourceMgr &sources) {
+    inputs = getIncludedFiles(sources);
+    if (input != "-")
+      inputs.insert(inputs.begin(), input.str());
+  };
   options.kernelsOnly = llvm::is_contained({OutputKind::Ptx, OutputKind::Cubin},
                                            getOutputKind(build));
   defaultToGpuArch(options);
   std::unique_ptr<Compilation> compilation = compileFile(input, options);
-  if (!compilation)
+  if (!compilation ||
+      failed(checkOutputs(inputs, {build.output, *header, build.depfile})))
     return failure();
   FailureOr<std::string> output = emit(*compilation, build);
   if (failed(output))
+    return failure();
+
+  // The output comes last, so that a build system sees any failure as stale.
+  if (!header->empty() && failed(writeHeader(*compilation, *header)))
+    return failure();
+  if (!build.depfile.empty() &&
+      failed(writeOutput(build.depfile, [&](raw_ostream &os) {
+        printDepfile(build.output, inputs, os);
+      })))
     return failure();
   return writeOutput(build.output, [&](raw_ostream &os) { os << *output; });
 }

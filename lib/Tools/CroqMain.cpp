@@ -52,6 +52,15 @@ struct Flags {
                      "The same, as a shared library"),
           clEnumValN(OutputKind::Executable, "exe", "Not supported yet")),
       cl::cat(category), cl::sub(build)};
+  cl::opt<std::string> header{
+      "header", cl::value_desc("FILE"),
+      cl::desc("The C++ header of an object or a library (default: OUT, with "
+               "the suffix .h)"),
+      cl::cat(category), cl::sub(build)};
+  cl::opt<std::string> depfile{
+      "depfile", cl::value_desc("FILE"),
+      cl::desc("List the files that were read, for Make or Ninja"),
+      cl::cat(category), cl::sub(build)};
 
   cl::opt<std::string> device{"device",
                               cl::init("auto"),
@@ -123,7 +132,8 @@ static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
   if (flags.output.empty())
     return reportError("no output file; give -o OUT");
   return buildCommand(flags.input, options,
-                      {flags.output, flags.emit, getRuntimeDirectory(argv0)});
+                      {flags.output, flags.emit, getRuntimeDirectory(argv0),
+                       flags.header, flags.depfile});
 }
 
 /// LLVM's back ends abort on what they cannot compile.

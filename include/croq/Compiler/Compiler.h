@@ -13,6 +13,10 @@
 #include "mlir/Support/Timing.h"
 #include "llvm/Support/SourceMgr.h"
 
+namespace mlir {
+class OpPassManager;
+} // namespace mlir
+
 namespace croq {
 
 struct CompileOptions {

@@ -5,6 +5,18 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ConvertMemRefToTileFlow
+    : Pass<"convert-memref-to-tileflow", "::mlir::func::FuncOp"> {
+  let summary = "Turns another compiler's memrefs into spans";
+  let description = [{
+    Memref parameters, buffers and results become spans, and the loads, stores,
+    copies, subviews, casts and extents on them become `tileflow` ops, which get
+    the same checks as any others. No `from_memref` or `to_memref` is left.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+    "::croq::tileflow::TileFlowDialect"];
+}
+
 def ConvertTileFlowToAffine
     : Pass<"convert-tileflow-to-affine", "::mlir::func::FuncOp"> {
   let summary = "Lowers levels, loops, element accesses and plain copies";

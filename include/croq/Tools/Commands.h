@@ -14,6 +14,10 @@ struct BuildOptions {
   std::string output;
   OutputKind kind = OutputKind::FromSuffix;
   std::string runtimeDirectory;
+  /// Empty for the output's name with the suffix `.h`.
+  std::string header;
+  /// Empty for none.
+  std::string depfile;
 };
 
 struct RunOptions {

@@ -13,4 +13,4 @@ croq_add_library(CroqThreadCode
   MLIRNVVMDialect
   MLIRVectorDialect
 )
-target_include_directories(CroqThreadCode PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(CroqThreadCode PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)

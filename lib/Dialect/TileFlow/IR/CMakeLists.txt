@@ -5,6 +5,7 @@ croq_add_library(CroqTileFlowDialect
   FragmentOps.cpp
   MemoryOps.cpp
   Origins.cpp
+  MemRefOps.cpp
   Scalars.cpp
   ShapeOps.cpp
   SpanOps.cpp
@@ -21,7 +22,10 @@ croq_add_library(CroqTileFlowDialect
   MLIRArithUtils
   MLIRDialectUtils
   MLIRFunctionInterfaces
+  MLIRGPUDialect
   MLIRInferTypeOpInterface
   MLIRIR
   MLIRSideEffectInterfaces
+  MLIRTransformUtils
+  MLIRViewLikeInterface
 )

@@ -69,7 +69,36 @@ LogicalResult AllocOp::verify() {
   return success();
 }
 
+/// Passes rely on these, and a type from another dialect may get them wrong.
+static LogicalResult verifyViewInterface(ViewOp op) {
+  TileViewTypeInterface type = op.getType();
+  AffineMap shape = type.getTileShapeMap(), origin = type.getOriginMap();
+  unsigned baseRank = type.getBaseType().getRank();
+  auto emitError = [&] { return op.emitOpError("has a type whose "); };
+  if (origin.getNumResults() != baseRank)
+    return emitError() << "origin map needs " << baseRank
+                       << " results, one for each dimension of the base, but "
+                          "has "
+                       << origin.getNumResults();
+  if (shape.getNumDims() != 0 ||
+      std::max(shape.getNumSymbols(), origin.getNumSymbols()) >
+          type.getNumParameters())
+    return emitError() << "maps use more than its parameters and its index";
+  for (unsigned dim : llvm::seq(shape.getNumResults()))
+    if (type.getBaseDim(dim) >= baseRank)
+      return emitError() << "tile walks dimension " << type.getBaseDim(dim)
+                         << " of a base of rank " << baseRank;
+  SmallVector<int64_t> extents;
+  for (AffineExpr extent : shape.getResults()) {
+    auto constant = dyn_cast<AffineConstantExpr>(extent);
+    extents.push_back(constant ? constant.getValue() : ShapedType::kDynamic);
+  }
+  return verifyShape([&] { return op.emitOpError(); }, extents);
+}
+
 LogicalResult ViewOp::verify() {
+  if (failed(verifyViewInterface(*this)))
+    return failure();
   if (getParameters().size() == getType().getNumParameters())
     return success();
   return emitOpError() << "needs " << getType().getNumParameters()

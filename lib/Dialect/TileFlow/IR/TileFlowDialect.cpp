@@ -1,10 +1,11 @@
 //===- TileFlowDialect.cpp - Registration and versioning ------------------===//
 
-#include "croq/Dialect/TileFlow/IR/TileFlowOps.h"
+#include "croq/Dialect/TileFlow/IR/MemRefOps.h"
 #include "croq/Target/Arch.h"
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/Transforms/InliningUtils.h"
 
 using namespace mlir;
 using namespace croq;
@@ -44,6 +45,18 @@ struct TileFlowBytecodeInterface : BytecodeDialectInterface {
     return std::make_unique<TileFlowVersion>(number);
   }
 };
+
+/// Lets another compiler inline its helpers, since host code makes no calls.
+struct TileFlowInlinerInterface : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+
+  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+  bool isLegalToInline(Region *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+};
 } // namespace
 
 void TileFlowDialect::initialize() {
@@ -53,7 +66,8 @@ void TileFlowDialect::initialize() {
 #define GET_OP_LIST
 #include "croq/Dialect/TileFlow/IR/TileFlowOps.cpp.inc"
       >();
-  addInterfaces<TileFlowBytecodeInterface>();
+  detail::registerMemRefOps(*this);
+  addInterfaces<TileFlowBytecodeInterface, TileFlowInlinerInterface>();
 }
 
 Operation *TileFlowDialect::materializeConstant(OpBuilder &builder,

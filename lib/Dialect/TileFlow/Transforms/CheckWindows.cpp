@@ -26,6 +26,23 @@ constexpr StringLiteral kAdvice =
 /// Bounds the search for the least difference of two indices.
 constexpr int64_t kMaxIndexGap = 16;
 
+/// Whether each index moves a tile evenly, along that dimension of it alone.
+static bool isAxisAligned(TileViewTypeInterface type) {
+  if (type.getIndexRank() != type.getTileType().getRank())
+    return false;
+  bool isAligned = true;
+  for (auto [baseDim, origin] :
+       llvm::enumerate(type.getOriginMap().getResults()))
+    origin.walk([&](AffineExpr expr) {
+      if (auto dim = dyn_cast<AffineDimExpr>(expr))
+        isAligned &= type.getBaseDim(dim.getPosition()) == baseDim;
+      else if (isa<AffineBinaryOpExpr>(expr))
+        isAligned &= llvm::is_contained(
+            {AffineExprKind::Add, AffineExprKind::Mul}, expr.getKind());
+    });
+  return isAligned;
+}
+
 namespace {
 /// A store to a window, or to a part of it.
 struct WindowStore {
@@ -68,6 +85,8 @@ public:
         !isChecked(second, secondIndices))
       return success();
     facts = *overlaps.getOverlap(first.access, rename, second.access);
+    if (!isAxisAligned(view.getType()))
+      return checkAnyView();
     for (unsigned dim : llvm::seq(secondIndices.size()))
       if (failed(checkDimension(dim, obligations)))
         return failure();
@@ -135,6 +154,15 @@ private:
   bool mayMeet(Facts conditions) {
     llvm::append_range(conditions, facts);
     return overlaps.mayDiffer(conditions, instance, rename);
+  }
+
+  /// Another dialect's view has no spacing to reason about.
+  LogicalResult checkAnyView() {
+    if (llvm::none_of(llvm::seq(secondIndices.size()),
+                      [&](unsigned dim) { return mayMeet({getGap(dim) - 1}); }))
+      return success();
+    return emitConflict(second.access.op, describeConflict() + kAdvice, view,
+                        "the tiles of this view are not known to be disjoint");
   }
 
   Poly getStep(unsigned dim) {

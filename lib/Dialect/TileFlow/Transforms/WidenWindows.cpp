@@ -64,11 +64,20 @@ static Value buildWiderTile(ImplicitLocOpBuilder &builder, Prover &prover,
   return buildTile(builder, tile.getLoc(), wider, emitter.emit(origin));
 }
 
+/// Whether the tile walks each dimension of its base once.
+static bool isBox(TileViewTypeInterface type) {
+  unsigned rank = type.getBaseType().getRank();
+  SmallVector<unsigned> walked;
+  for (unsigned dim : llvm::seq(type.getTileType().getRank()))
+    walked.push_back(type.getBaseDim(dim));
+  llvm::sort(walked);
+  return llvm::equal(walked, llvm::seq(rank));
+}
+
 static void widen(CopyOp copy, ArrayRef<Access> writes) {
   auto tile = copy.getSource().getDefiningOp<TileOp>();
   if (!tile || !tile.getType().isInGlobalMemory() ||
-      tile.getType().getRank() == 0 ||
-      tile.getType().getRank() != getSpanType(getParentSpan(tile)).getRank() ||
+      tile.getType().getRank() == 0 || !isBox(tile.getView().getType()) ||
       !ownsDest(copy))
     return;
   Prover prover;

@@ -1,0 +1,1 @@
+#define FORMULA(a, x, y) ((a) * (x) + (y))

@@ -1,0 +1,8 @@
+croq_add_library(CroqCAPI
+  Compiler.cpp
+  TileFlow.cpp
+
+  LINK_LIBS
+  CroqCompiler
+  MLIRCAPIIR
+)

@@ -1,0 +1,2 @@
+croq_add_tool(croq-lsp-server croq-lsp-server.cpp
+  LINK_LIBS CroqInitAll MLIRLspServerLib LLVMSupportLSP)
