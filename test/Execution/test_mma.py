@@ -218,7 +218,7 @@ def test_schedule(build):
     ]
     check_products(build, "sm_90a", products)
 
-    # In f16, 2048 + 1 is 2048: only if the large terms cancel first is the 1 kept.
+    # In f16, 4096 + 1 is 4096: only if the large terms cancel first is the 1 kept.
     schedules = {"0, 2, 1": 1, "0, 1, 2": 0}
     source = "\n".join(
         Product(
