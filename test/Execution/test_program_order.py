@@ -90,9 +90,10 @@ class Generator:
 
     def roles(self, names, loops):
         src, dst = self.random.sample(names, 2)
+        low, high = "view(32).from(0)", "view(32).from(32)"
         text = f"""parallel g by 2 : group {{
-            inthreads.async (g == 0) {{ dma.copy {src}.view(32).from(32) => {dst}.view(32).from(0); }}
-            inthreads.async (g == 1) {{ dma.copy {src}.view(32).from(0) => {dst}.view(32).from(32); }}
+            inthreads.async (g == 0) {{ dma.copy {src}.{high} => {dst}.{low}; }}
+            inthreads.async (g == 1) {{ dma.copy {src}.{low} => {dst}.{high}; }}
         }}"""
         return text, lambda env: np.copyto(env[dst], np.roll(env[src], 32))
 

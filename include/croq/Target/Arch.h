@@ -24,6 +24,10 @@ constexpr int64_t kNumNamedBarriers = 16;
 constexpr int64_t kMaxRegistersPerThread = 255;
 constexpr int64_t kMaxRegistersPerBlock = 64 * 1024;
 
+/// The widest load, store or `cp.async`.
+constexpr int64_t kMaxAccessBytes = 16;
+constexpr int64_t kMBarrierBytes = 8;
+
 constexpr int64_t kMaxTmaRank = 5;
 /// Elements along one dimension of a box.
 constexpr int64_t kMaxTmaBoxExtent = 256;

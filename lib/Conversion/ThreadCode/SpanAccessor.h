@@ -4,11 +4,9 @@
 #define CROQ_LIB_CONVERSION_THREADCODE_SPANACCESSOR_H
 
 #include "ThreadCode.h"
+#include "croq/Target/Arch.h"
 
 namespace croq {
-
-/// The widest load or store.
-constexpr int64_t kMaxAccessBytes = 16;
 
 /// `length` elements of a span from `start`, along `dim`.
 struct Run {

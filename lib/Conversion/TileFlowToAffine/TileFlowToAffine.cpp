@@ -21,10 +21,6 @@ using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
-static bool isFragment(Value span) {
-  return getSpanType(span).getStorage() == Storage::Register;
-}
-
 /// Moves the body of `op` to the insertion point, with `indices` for its
 /// arguments.
 static void inlineBody(OpBuilder &builder, Operation *op, ValueRange indices) {

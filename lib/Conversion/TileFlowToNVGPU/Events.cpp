@@ -10,8 +10,6 @@ using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
-constexpr int64_t kBarrierBytes = 8;
-
 static EventAllocOp getAlloc(Value events) {
   return events.getDefiningOp<EventAllocOp>();
 }
@@ -21,7 +19,7 @@ static Value emitBarrier(ThreadCode &code, Value events, const Poly &slot) {
       code, buildSharedMemory(code));
   Poly address = code.prover.get(base) +
                  code.prover.get(getAlloc(events).getOffset()) +
-                 slot * kBarrierBytes;
+                 slot * kMBarrierBytes;
   return LLVM::IntToPtrOp::create(
       code, LLVM::LLVMPointerType::get(code.getContext(), 3),
       code.emitI32(address));

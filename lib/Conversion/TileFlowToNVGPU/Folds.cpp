@@ -11,10 +11,6 @@ using namespace croq::tileflow;
 
 using Input = Layout::Input;
 
-static bool isFragment(Value span) {
-  return getSpanType(span).getStorage() == Storage::Register;
-}
-
 void croq::lowerFragmentCopy(ThreadCode &code, FragmentCopyOp op) {
   if (!isFragment(op.getDest())) {
     Registers source(code, op.getSource());

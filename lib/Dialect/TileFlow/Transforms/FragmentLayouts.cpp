@@ -8,8 +8,6 @@ using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
-constexpr int64_t kWideAccessBytes = 16;
-
 OpOperand &tileflow::getSpanOperand(Operation *access) {
   auto load = dyn_cast<LoadOp>(access);
   return load ? load.getSpanMutable() : cast<StoreOp>(access).getSpanMutable();
@@ -202,7 +200,7 @@ private:
             getSpanType(span).getShape() == ArrayRef(shapes[node]))
           bytes = std::min(bytes, getSpanType(span).getElementBytes());
     });
-    return kWideAccessBytes / bytes;
+    return kMaxAccessBytes / bytes;
   }
 
   LaunchOp launch;

@@ -26,15 +26,6 @@ llvm::SmallVector<OpT> collect(mlir::Operation *root) {
   return ops;
 }
 
-inline bool hasStorage(mlir::Value value, Storage storage) {
-  auto span = llvm::dyn_cast<SpanTypeInterface>(value.getType());
-  return span && span.getStorage() == storage;
-}
-
-inline bool isFragment(mlir::Value value) {
-  return value && hasStorage(value, Storage::Register);
-}
-
 /// The ops other than views that use `span` or a view of it.
 llvm::SmallVector<mlir::OpOperand *> getFinalUses(mlir::Value span);
 

@@ -12,7 +12,6 @@ using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
-constexpr int64_t kEventBytes = 8;
 /// Sharing the compiler's own buffers up to this size is not worth a barrier.
 constexpr int64_t kMaxUnsharedBytes = 256;
 
@@ -39,8 +38,10 @@ public:
     number();
     launch.walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (auto events = dyn_cast<EventAllocOp>(op))
-        slots.push_back(
-            {op, events.getType().getSlots() * kEventBytes, kEventBytes, {}});
+        slots.push_back({op,
+                         events.getType().getSlots() * kMBarrierBytes,
+                         kMBarrierBytes,
+                         {}});
       else if (auto alloc = dyn_cast<AllocOp>(op);
                alloc && hasStorage(alloc, Storage::Shared))
         slots.push_back({op, getBufferBytes(prover, alloc),

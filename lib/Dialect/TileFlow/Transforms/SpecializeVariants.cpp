@@ -12,8 +12,6 @@ using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
-constexpr int64_t kWideAccessBytes = 16;
-
 /// Copies the host's views into the kernel, so that only roots come from
 /// outside.
 static void sinkViews(LaunchOp launch) {
@@ -41,7 +39,7 @@ static llvm::MapVector<Value, int64_t> getWantedAlignments(LaunchOp launch) {
     if (!type.isInGlobalMemory() || type.getRank() == 0)
       continue;
     int64_t wanted =
-        access.isElement() ? type.getElementBytes() : kWideAccessBytes;
+        access.isElement() ? type.getElementBytes() : kMaxAccessBytes;
     // Asking for more than a dense array has would make the variant useless.
     if (type.getRank() > 1 && ShapedType::isStatic(type.getShape().back()))
       wanted =

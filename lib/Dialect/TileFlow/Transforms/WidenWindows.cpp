@@ -11,8 +11,6 @@ using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
-constexpr int64_t kWideAccessBytes = 16;
-
 /// Whether `copy` alone fills its destination, whose other users can do without
 /// aligned rows.
 static bool ownsDest(CopyOp copy) {
@@ -91,7 +89,7 @@ static void widen(CopyOp copy, ArrayRef<Access> writes) {
   ViewChain source(prover, tile);
   Polys shape = source.getShape();
   unsigned last = shape.size() - 1;
-  int64_t width = kWideAccessBytes / tile.getType().getElementBytes();
+  int64_t width = kMaxAccessBytes / tile.getType().getElementBytes();
   Poly skew = source.getSkew(width);
   Poly columns =
       prover.ceilDiv(shape[last] + prover.getRange(skew).high, width) * width;

@@ -17,6 +17,15 @@ namespace croq::tileflow {
 /// Whether `op` runs on the device.
 bool isInKernel(mlir::Operation *op);
 
+inline bool hasStorage(mlir::Value value, Storage storage) {
+  auto span = llvm::dyn_cast<SpanTypeInterface>(value.getType());
+  return span && span.getStorage() == storage;
+}
+
+inline bool isFragment(mlir::Value value) {
+  return value && hasStorage(value, Storage::Register);
+}
+
 /// The span that `span` is a tile, slice or reshape of, or null.
 mlir::Value getParentSpan(mlir::Value span);
 
