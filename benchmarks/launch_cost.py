@@ -5,11 +5,13 @@ import os
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import croq
 from cases import CASES, Case
 from contenders import Problem
 from croq._capi import PREFIX, pointer_array
+from croq._types import dtype_of
 from croq.testing import Toolchain
 from host_timer import measure, report
 
@@ -23,13 +25,20 @@ def build_loop(directory: Path) -> ctypes.CDLL:
     return ctypes.CDLL(str(directory / "repeat.so"))
 
 
+def pack(parameter: croq.Parameter, argument: Any) -> Any:
+    if parameter.storage == "scalar":
+        return ctypes.create_string_buffer(dtype_of(parameter.type).type(argument).tobytes())
+    return argument.span()
+
+
 def run_case(case: Case, toolchain: Toolchain, context: croq.Context, loop: ctypes.CDLL) -> None:
     function = croq.load(case.program(toolchain).emit("shared"), context).functions[case.function]
     arguments = Problem(case, function, case.tiny_size).copy_arguments(context.upload)
-    values = function.pack(*arguments)
+    values = list(map(pack, function.parameters, arguments))
     pointers = pointer_array([ctypes.addressof(value) for value in values])
+    entry = ctypes.c_void_p(function.entry)
     samples = measure(
-        lambda: context.check(loop.repeat(function.entry, context.handle, pointers, CALLS)), RUNS
+        lambda: context.check(loop.repeat(entry, context.handle, pointers, CALLS)), RUNS
     )
     report(f"{case.name}, from C", samples, 1e6 / CALLS, "us")
     samples = measure(lambda: [function(*arguments) for _ in range(1000)], RUNS)

@@ -12,7 +12,7 @@ find_file(CROQ_LIBDEVICE libdevice.10.bc
   DOC "NVIDIA's device math library")
 
 foreach(part CROQ_PTXAS CROQ_LIBDEVICE)
-  if(NOT ${part})
+  if(NOT ${part} AND NOT SKBUILD)
     message(WARNING "${part} was not found: set it here, or in the environment at run time")
   endif()
 endforeach()

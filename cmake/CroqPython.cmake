@@ -22,6 +22,9 @@ function(croq_add_python_module target module)
   pybind11_add_module(${target} NO_EXTRAS ${ARGN})
   # Hidden, so that another library's LLVM in the process never meets ours.
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL,--gc-sections,--as-needed)
+  # RUNPATH would hide the interpreter's RPATH, and with it the newer libstdc++
+  # that a conda environment's other packages need.
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${module}
     LIBRARY_OUTPUT_DIRECTORY ${CROQ_PYTHON_PACKAGE}

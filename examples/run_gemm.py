@@ -1,9 +1,7 @@
 """Compiles gemm_hopper.co, runs it, and compares the result with NumPy's in float64."""
 
 import argparse
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +9,6 @@ import numpy as np
 import croq
 
 SOURCE = Path(__file__).parent / "gemm_hopper.co"
-COMPILER = Path(__file__).parents[1] / "build" / "bin" / "croq"
 # Rounding the result to f16 alone gives 2e-4.
 TOLERANCE = 1e-3
 
@@ -24,15 +21,6 @@ def open_device(name: str) -> croq.Context:
     return context
 
 
-def compile_gemm(context: croq.Context) -> croq.Function:
-    with tempfile.TemporaryDirectory() as directory:
-        library = Path(directory) / "gemm.so"
-        flags = ["--arch", "sm_90a", "--emit", "shared"]
-        if subprocess.call([COMPILER, "build", SOURCE, *flags, "-o", library]):
-            sys.exit(1)
-        return croq.load(library, context).gemm
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["auto", "gpu", "sim"], default="auto")
@@ -43,14 +31,14 @@ def main() -> int:
         parser.error("M, N and K must be positive")
 
     context = open_device(options.device)
-    gemm = compile_gemm(context)
+    kernels = croq.compile(SOURCE, arch="sm_90a", device=context)
     rng = np.random.default_rng(0)
     a, b = (rng.standard_normal((rows, k)).astype(np.float16) for rows in (m, n))
-    c = context.upload(np.full((m, n), np.nan, np.float16))
-    gemm(context.upload(a), context.upload(b), c)
+    c = np.full((m, n), np.nan, np.float16)
+    kernels.gemm(a, b, c)
 
     expected = a.astype(np.float64) @ b.astype(np.float64).T
-    error = np.linalg.norm(c.numpy() - expected) / np.linalg.norm(expected)
+    error = np.linalg.norm(c - expected) / np.linalg.norm(expected)
     is_right = error < TOLERANCE
     print(
         f"{SOURCE.name} at {m}x{n}x{k} on {context.name}: "

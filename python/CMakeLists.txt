@@ -9,3 +9,16 @@ foreach(file IN LISTS files)
   file(MAKE_DIRECTORY ${CROQ_PYTHON_PACKAGE}/${directory})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/croq/${file} ${CROQ_PYTHON_PACKAGE}/${file} SYMBOLIC)
 endforeach()
+
+croq_add_python_module(CroqPythonRuntime _runtime
+  RuntimeModule/Arguments.cpp
+  RuntimeModule/Context.cpp
+  RuntimeModule/Function.cpp
+  RuntimeModule/Module.cpp
+  RuntimeModule/Scalars.cpp
+)
+target_link_libraries(CroqPythonRuntime PRIVATE CroqRuntime ${CMAKE_DL_LIBS})
+install(TARGETS CroqRuntime DESTINATION croq COMPONENT Wheel EXCLUDE_FROM_ALL)
+# Everything that the package needs; the compiler module adds itself.
+add_custom_target(croq-python)
+add_dependencies(croq-python CroqPythonRuntime)

@@ -3,8 +3,10 @@
 #include "croq/Runtime/CAPI.h"
 
 #include "Context.h"
+#include "CudaDevice.h"
 #include "Error.h"
 #include "Overlap.h"
+#include "croq/Runtime/Interop.h"
 
 #include <cstdlib>
 #include <limits>
@@ -12,7 +14,9 @@
 using namespace croq::runtime;
 
 static CroqStatus setError(CroqContext *context, const char *where,
-                           const std::string &message) {
+                           const std::string &message,
+                           bool isArgumentError = false) {
+  context->isArgumentError = isArgumentError;
   context->error = where && *where ? std::string(where) + ": " : "";
   context->error += "error: " + message;
   return CROQ_ERROR;
@@ -26,7 +30,10 @@ static CroqStatus guard(CroqContext *context, const char *where, Body body) {
     return CROQ_OK;
   } catch (const DeviceFault &fault) {
     context->error = fault.what();
+    context->isArgumentError = false;
     return CROQ_ERROR;
+  } catch (const ArgumentError &error) {
+    return setError(context, where, error.what(), /*isArgumentError=*/true);
   } catch (const std::bad_alloc &) {
     return setError(context, where, "the host is out of memory");
   } catch (const std::exception &error) {
@@ -71,8 +78,9 @@ CroqStatus croqFail(CroqContext *context, const char *where, const char *format,
                     const int64_t *values) {
   // The format is trusted to name only values that there are.
   size_t count = values ? std::numeric_limits<uint16_t>::max() : 0;
-  return guard(context, where,
-               [&] { fail(formatMessage(format, {values, count})); });
+  return guard(context, where, [&] {
+    fail<ArgumentError>(formatMessage(format, {values, count}));
+  });
 }
 
 CroqStatus croqCheckSpan(CroqContext *context, const char *where,
@@ -92,11 +100,12 @@ CroqStatus croqCheckOverlap(CroqContext *context, const char *where,
   if (overlap == Overlap::No)
     return CROQ_OK;
   return guard(context, where, [&] {
-    fail("parameter '", writtenName, "' is written, but ",
-         overlap == Overlap::Yes
-             ? "overlaps "
-             : "its strides are too irregular to tell whether it overlaps ",
-         other ? "parameter '" + std::string(otherName) + "'" : "itself");
+    fail<ArgumentError>(
+        "parameter '", writtenName, "' is written, but ",
+        overlap == Overlap::Yes
+            ? "overlaps "
+            : "its strides are too irregular to tell whether it overlaps ",
+        other ? "parameter '" + std::string(otherName) + "'" : "itself");
   });
 }
 
@@ -227,3 +236,34 @@ void croqFree(CroqContext *context, void *device) {
 }
 
 void croqFreeHostResult(void *data) { std::free(data); }
+
+//===----------------------------------------------------------------------===//
+// Called by language bindings
+//===----------------------------------------------------------------------===//
+
+int32_t croqGetDeviceOrdinal(const CroqContext *context) {
+  return context->connection
+             ? getCudaOrdinal(*context->connection->queue.device)
+             : -1;
+}
+
+void *croqGetStream(const CroqContext *context) {
+  return context->connection ? context->connection->queue.stream : nullptr;
+}
+
+int32_t croqIsArgumentError(const CroqContext *context) {
+  return context->isArgumentError;
+}
+
+void croqSetAllocator(CroqContext *context, const CroqAllocator *allocator) {
+  if (context->connection)
+    context->connection->call.setAllocator(allocator);
+}
+
+CroqStatus croqMirrorSpans(CroqContext *context,
+                           const CroqMirrorRequest *requests, uint64_t count) {
+  CroqStatus status = withDevice(context, nullptr, [&](Connection &c) {
+    c.call.mirror({requests, count});
+  });
+  return status == CROQ_OK ? status : croqEndCall(context, status);
+}

@@ -43,7 +43,76 @@ void download(const Queue &queue, const CroqSpan &host, const void *device) {
   copyElements(host, buffer.span);
 }
 
+/// The addresses that a span covers.
+struct Bounds {
+  explicit Bounds(const CroqSpan &span)
+      : start(getAddress(span.data)), end(start + getElementBytes(span)) {
+    for (int dim = 0; dim < span.rank; ++dim)
+      (span.strides[dim] < 0 ? start : end) +=
+          (span.shape[dim] - 1) * span.strides[dim] * getElementBytes(span);
+  }
+
+  uint64_t start, end;
+};
+
+/// Only the elements, since what lies between them may belong to others.
+void downloadStrided(const Queue &queue, const CroqSpan &host,
+                     const char *device) {
+  if (isDense(host))
+    return download(queue, host, device);
+  Bounds bounds(host);
+  uint64_t before = getAddress(host.data) - bounds.start;
+  std::vector<char> bytes(bounds.end - bounds.start);
+  queue.copyToHost(bytes.data(), device - before, bytes.size());
+  CroqSpan copy = host;
+  copy.data = bytes.data() + before;
+  copyElements(host, copy);
+}
+
 } // namespace
+
+void *Call::allocate(uint64_t bytes) {
+  if (!allocator || !bytes)
+    return allocations.emplace_back(queue.allocate(bytes));
+  void *address = allocator->allocate(allocator->state, bytes);
+  if (!address)
+    fail("the caller's allocator cannot give ", bytes, " bytes");
+  return allocations.emplace_back(address);
+}
+
+/// `requests` are in order of address, and all end by `end`.
+void Call::mirrorTogether(std::span<const CroqMirrorRequest> requests,
+                          uint64_t end) {
+  constexpr uint64_t alignment = 256;
+  uint64_t start = Bounds(*requests.front().span).start;
+  uint64_t padding = start % alignment;
+  char *copy = static_cast<char *>(allocate(padding + end - start)) + padding;
+  queue.copyToDevice(copy, getPointer(start), end - start);
+  for (auto [span, copyBack] : requests) {
+    char *device = copy + (getAddress(span->data) - start);
+    if (copyBack)
+      writtenMirrors.push_back({*span, device});
+    span->data = device;
+  }
+}
+
+void Call::mirror(std::span<const CroqMirrorRequest> requests) {
+  isMirrored = true;
+  std::vector<CroqMirrorRequest> sorted;
+  for (const CroqMirrorRequest &request : requests)
+    if (!isEmpty(*request.span))
+      sorted.push_back(request);
+  std::ranges::sort(sorted, {}, [](const CroqMirrorRequest &request) {
+    return Bounds(*request.span).start;
+  });
+  for (auto first = sorted.begin(), last = first; first != sorted.end();
+       first = last) {
+    uint64_t end = Bounds(*first->span).end;
+    while (++last != sorted.end() && Bounds(*last->span).start < end)
+      end = std::max(end, Bounds(*last->span).end);
+    mirrorTogether({first, last}, end);
+  }
+}
 
 CroqSpan Call::stage(const CroqSpan &host, bool copyBack) {
   CroqSpan device = host;
@@ -63,8 +132,7 @@ CroqSpan Call::stage(const CroqSpan &host, bool copyBack) {
 }
 
 void Call::allocateScratch(CroqSpan &span) {
-  span.data = queue.allocate(setDenseStrides(span));
-  allocations.push_back(span.data);
+  span.data = allocate(setDenseStrides(span));
 }
 
 CroqSpan Call::returnSpan(const CroqSpan &device, bool onHost) {
@@ -72,7 +140,7 @@ CroqSpan Call::returnSpan(const CroqSpan &device, bool onHost) {
                                     device.data) == allocations.end())
     fail("a result must be a whole buffer that the function allocated");
   CroqSpan result = device;
-  if (!onHost) {
+  if (!onHost && !isMirrored) {
     deviceResult = device.data;
     return result;
   }
@@ -88,6 +156,8 @@ void Call::copyBack() const {
   for (const Mirror &mirror : mirrors)
     if (mirror.copyBack)
       download(queue, mirror.host, mirror.device);
+  for (const StridedMirror &mirror : writtenMirrors)
+    downloadStrided(queue, mirror.host, mirror.device);
 }
 
 void Call::release(bool keepResult) {
@@ -95,9 +165,16 @@ void Call::release(bool keepResult) {
     std::free(hostResult);
     deviceResult = nullptr;
   }
-  for (void *allocation : allocations)
-    if (allocation != deviceResult)
+  for (void *allocation : allocations) {
+    if (!allocation || allocation == deviceResult)
+      continue;
+    if (allocator)
+      allocator->free(allocator->state, allocation);
+    else
       queue.free(allocation);
+  }
+  isMirrored = false;
+  writtenMirrors.clear();
   allocations.clear();
   mirrors.clear();
   deviceResult = hostResult = nullptr;

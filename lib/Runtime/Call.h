@@ -4,7 +4,9 @@
 #define CROQ_LIB_RUNTIME_CALL_H
 
 #include "Queue.h"
+#include "croq/Runtime/Interop.h"
 
+#include <span>
 #include <vector>
 
 namespace croq::runtime {
@@ -14,11 +16,15 @@ class Call {
 public:
   explicit Call(const Queue &queue) : queue(queue) {}
 
+  void setAllocator(const CroqAllocator *other) { allocator = other; }
+
+  /// As croqMirrorSpans.
+  void mirror(std::span<const CroqMirrorRequest> requests);
   CroqSpan stage(const CroqSpan &host, bool copyBack);
   void allocateScratch(CroqSpan &span);
   CroqSpan returnSpan(const CroqSpan &device, bool onHost);
 
-  bool hasHostSpans() const { return !mirrors.empty(); }
+  bool hasHostSpans() const { return isMirrored || !mirrors.empty(); }
   /// Updates the written host spans and a result on the host.
   void copyBack() const;
   /// Frees what the caller does not keep, and readies this for the next call.
@@ -32,8 +38,21 @@ private:
     bool copyBack;
   };
 
+  /// A host span, and its first element in a copy with the same strides.
+  struct StridedMirror {
+    CroqSpan host;
+    char *device;
+  };
+
+  void *allocate(uint64_t bytes);
+  void mirrorTogether(std::span<const CroqMirrorRequest> requests,
+                      uint64_t end);
+
   const Queue &queue;
+  const CroqAllocator *allocator = nullptr;
   std::vector<Mirror> mirrors;
+  bool isMirrored = false;
+  std::vector<StridedMirror> writtenMirrors;
   std::vector<void *> allocations;
   void *deviceResult = nullptr;
   void *hostResult = nullptr;

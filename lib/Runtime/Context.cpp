@@ -44,11 +44,26 @@ std::unique_ptr<Device> openSimulator(std::optional<uint64_t> seed) {
   return sim::createSimulator(options);
 }
 
+static std::optional<int> parseGpuOrdinal(std::string_view name) {
+  constexpr std::string_view prefix = "gpu:";
+  if (!name.starts_with(prefix))
+    return std::nullopt;
+  int ordinal = 0;
+  const char *end = name.data() + name.size();
+  auto [rest, error] =
+      std::from_chars(name.data() + prefix.size(), end, ordinal);
+  if (error != std::errc() || rest != end || ordinal < 0)
+    fail("expected the number of a GPU after 'gpu:', but got '", name, "'");
+  return ordinal;
+}
+
 std::unique_ptr<Device> openDevice(std::string_view name) {
   if (name == "sim")
     return openSimulator(readSeed());
   if (name == "gpu")
     return openCudaDevice();
+  if (std::optional<int> ordinal = parseGpuOrdinal(name))
+    return openCudaDevice(ordinal);
   if (name != "auto")
     fail("the device must be auto, gpu or sim, but is '", name, "'");
   try {

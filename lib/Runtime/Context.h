@@ -34,6 +34,7 @@ struct CroqContext {
   /// Empty if the device could not be opened.
   std::optional<croq::runtime::Connection> connection;
   std::string error;
+  bool isArgumentError = false;
   std::string profile;
 };
 

@@ -83,9 +83,10 @@ int getSwizzle(uint32_t bytes) {
 /// Works in the primary context, which PyTorch and the CUDA runtime share.
 class CudaDevice final : public Device {
 public:
-  CudaDevice() {
-    if (driver.cuCtxGetDevice(&device) != 0)
-      driver.check(driver.cuDeviceGet(&device, 0), "find a GPU");
+  explicit CudaDevice(std::optional<int> ordinal) {
+    if (ordinal || driver.cuCtxGetDevice(&device) != 0)
+      driver.check(driver.cuDeviceGet(&device, ordinal.value_or(0)),
+                   "find a GPU");
     readProperties();
     if (properties.computeCapability < 80)
       fail(properties.name, " is too old: compute capability 8.0 is needed");
@@ -106,6 +107,9 @@ public:
     }
     driver.cuDevicePrimaryCtxRelease(device);
   }
+
+  /// A CUdevice is its ordinal.
+  int getOrdinal() const { return device; }
 
   DeviceProperties getProperties() const override { return properties; }
 
@@ -274,8 +278,13 @@ private:
 
 } // namespace
 
-std::unique_ptr<Device> openCudaDevice() {
-  return std::make_unique<CudaDevice>();
+std::unique_ptr<Device> openCudaDevice(std::optional<int> ordinal) {
+  return std::make_unique<CudaDevice>(ordinal);
+}
+
+int getCudaOrdinal(const Device &device) {
+  const auto *gpu = dynamic_cast<const CudaDevice *>(&device);
+  return gpu ? gpu->getOrdinal() : -1;
 }
 
 } // namespace croq::runtime

@@ -6,12 +6,16 @@
 #include "croq/Runtime/Device.h"
 
 #include <memory>
+#include <optional>
 
 namespace croq::runtime {
 
-/// Opens the GPU of the thread's current CUDA context, or else the first GPU.
-/// Throws if there is none that is recent enough.
-std::unique_ptr<Device> openCudaDevice();
+/// With no `ordinal`, opens the GPU of the thread's current CUDA context, or
+/// else the first GPU. Throws if there is none that is recent enough.
+std::unique_ptr<Device> openCudaDevice(std::optional<int> ordinal = {});
+
+/// -1 for a device that is no GPU.
+int getCudaOrdinal(const Device &device);
 
 } // namespace croq::runtime
 

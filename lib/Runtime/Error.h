@@ -18,12 +18,18 @@ public:
   using DeviceError::DeviceError;
 };
 
+/// A refusal of what a function was called with.
+class ArgumentError : public DeviceError {
+public:
+  using DeviceError::DeviceError;
+};
+
 /// Out of line and cold, so that checks on the launch path stay small.
-template <typename... Parts>
+template <typename Error = DeviceError, typename... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... parts) {
   std::ostringstream message;
   (message << ... << parts);
-  throw DeviceError(message.str());
+  throw Error(message.str());
 }
 
 /// Replaces each `{N}` by `values[N]`, and `{{` by `{`.

@@ -86,8 +86,8 @@ LaunchShape Launcher::checkShape(const int64_t *grid, int64_t threads,
                        static_cast<uint32_t>(sharedBytes)};
   for (int dim = 0; dim < 3; ++dim) {
     if (grid[dim] < 0 || grid[dim] > maxGrid[dim])
-      fail("the grid has ", grid[dim], " blocks along ", "xyz"[dim],
-           ", but must have 0 to ", maxGrid[dim]);
+      fail<ArgumentError>("the grid has ", grid[dim], " blocks along ",
+                          "xyz"[dim], ", but must have 0 to ", maxGrid[dim]);
     shape.grid[dim] = grid[dim];
   }
   if (threads < 0 || threads > maxThreads)

@@ -43,31 +43,34 @@ static const char *getTypeName(int32_t type) {
 void checkSpan(const char *name, const CroqSpan &span, int32_t type,
                int32_t rank) {
   if (span.type != type)
-    fail("parameter '", name, "' must have elements of ", getTypeName(type),
-         ", but has ", getTypeName(span.type));
+    fail<ArgumentError>("parameter '", name, "' must have elements of ",
+                        getTypeName(type), ", but has ",
+                        getTypeName(span.type));
   if (span.rank != rank)
-    fail("parameter '", name, "' must have rank ", rank, ", but has rank ",
-         span.rank);
+    fail<ArgumentError>("parameter '", name, "' must have rank ", rank,
+                        ", but has rank ", span.rank);
   for (int dim = 0; dim < rank; ++dim)
     if (span.shape[dim] < 0)
-      fail("dimension ", dim, " of parameter '", name,
-           "' has the negative extent ", span.shape[dim]);
+      fail<ArgumentError>("dimension ", dim, " of parameter '", name,
+                          "' has the negative extent ", span.shape[dim]);
   if (isEmpty(span))
     return;
 
   if (!span.data)
-    fail("parameter '", name, "' has elements, but its address is null");
+    fail<ArgumentError>("parameter '", name,
+                        "' has elements, but its address is null");
   if (getAddress(span.data) & (getElementBytes(span) - 1))
-    fail("parameter '", name, "' must be aligned to its element size, ",
-         getElementBytes(span), " bytes");
+    fail<ArgumentError>("parameter '", name,
+                        "' must be aligned to its element size, ",
+                        getElementBytes(span), " bytes");
   for (int dim = 0; dim < rank; ++dim) {
     int64_t reach = 0;
     if (__builtin_mul_overflow(span.shape[dim] - 1, span.strides[dim],
                                &reach) ||
         reach > maxElements || reach < -maxElements)
-      fail("dimension ", dim, " of parameter '", name, "', with extent ",
-           span.shape[dim], " and stride ", span.strides[dim],
-           ", does not fit in memory");
+      fail<ArgumentError>("dimension ", dim, " of parameter '", name,
+                          "', with extent ", span.shape[dim], " and stride ",
+                          span.strides[dim], ", does not fit in memory");
   }
 }
 
@@ -76,15 +79,17 @@ uint64_t setDenseStrides(CroqSpan &span) {
   bool overflows = false;
   for (int dim = span.rank - 1; dim >= 0; --dim) {
     if (span.shape[dim] < 0)
-      fail("dimension ", dim, " of a buffer has the negative extent ",
-           span.shape[dim]);
+      fail<ArgumentError>("dimension ", dim,
+                          " of a buffer has the negative extent ",
+                          span.shape[dim]);
     span.strides[dim] = elements;
     overflows |= __builtin_mul_overflow(elements, span.shape[dim], &elements);
   }
   if (isEmpty(span))
     return 0;
   if (overflows || elements > maxElements)
-    fail("a buffer of more than 2^56 elements does not fit in memory");
+    fail<ArgumentError>(
+        "a buffer of more than 2^56 elements does not fit in memory");
   return elements * getElementBytes(span);
 }
 

@@ -4,9 +4,12 @@
 
 #include "Error.h"
 
+#include <tuple>
+
 namespace croq::runtime {
 namespace {
 
+constexpr size_t maxCachedMaps = 4096;
 constexpr int32_t maxRank = 5;
 constexpr int64_t alignment = 16;
 constexpr int64_t maxBoxExtent = 256;
@@ -16,7 +19,7 @@ constexpr int64_t strideLimit = int64_t{1} << 40;
 
 template <typename... Parts>
 [[noreturn]] void refuse(const char *name, Parts... rule) {
-  fail("TMA cannot take '", name, "': ", rule...);
+  fail<ArgumentError>("TMA cannot take '", name, "': ", rule...);
 }
 
 void checkBox(const char *name, const CroqSpan &span, const int64_t *box,
@@ -110,6 +113,35 @@ CroqSpan TensorMapEncoder::getStandIn(CroqSpan empty, bool forStore) {
   return empty;
 }
 
+size_t TensorMapEncoder::Hash::operator()(
+    const TensorMapDescription &description) const noexcept {
+  size_t hash = description.address;
+  for (uint32_t dim = 0; dim < description.rank; ++dim)
+    hash = (hash * 31 + description.extents[dim]) * 31 + description.box[dim];
+  return hash;
+}
+
+bool TensorMapEncoder::Equal::operator()(const TensorMapDescription &a,
+                                         const TensorMapDescription &b) const {
+  auto fields = [](const TensorMapDescription &d) {
+    return std::tie(d.address, d.type, d.rank, d.swizzleBytes, d.extents,
+                    d.strideBytes, d.box);
+  };
+  return fields(a) == fields(b);
+}
+
+void TensorMapEncoder::encodeOnce(const TensorMapDescription &description,
+                                  CroqTensorMap &map) {
+  if (auto found = cache.find(description); found != cache.end()) {
+    map = found->second;
+    return;
+  }
+  queue.device->encodeTensorMap(description, map);
+  if (cache.size() == maxCachedMaps)
+    cache.clear();
+  cache.emplace(description, map);
+}
+
 TensorMapEncoder::~TensorMapEncoder() { queue.free(standIns); }
 
 void TensorMapEncoder::encode(const char *name, const CroqSpan &span,
@@ -121,7 +153,7 @@ void TensorMapEncoder::encode(const char *name, const CroqSpan &span,
     return;
   }
   checkRows(name, span);
-  queue.device->encodeTensorMap(describe(name, span, box, swizzleBytes), map);
+  encodeOnce(describe(name, span, box, swizzleBytes), map);
 }
 
 } // namespace croq::runtime

@@ -5,6 +5,8 @@
 
 #include "Queue.h"
 
+#include <unordered_map>
+
 namespace croq::runtime {
 
 /// Checks the tensor-map rules, so that an error can name the one that a span
@@ -20,9 +22,20 @@ public:
               int32_t swizzleBytes, bool forStore, CroqTensorMap &map);
 
 private:
+  struct Hash {
+    size_t operator()(const TensorMapDescription &description) const noexcept;
+  };
+  struct Equal {
+    bool operator()(const TensorMapDescription &a,
+                    const TensorMapDescription &b) const;
+  };
+
   CroqSpan getStandIn(CroqSpan empty, bool forStore);
+  void encodeOnce(const TensorMapDescription &description, CroqTensorMap &map);
 
   const Queue &queue;
+  /// A map depends on its description alone, so none ever goes stale.
+  std::unordered_map<TensorMapDescription, CroqTensorMap, Hash, Equal> cache;
   char *standIns = nullptr;
 };
 

@@ -7,3 +7,4 @@ croq_add_python_module(CroqPythonCompiler _compiler
 target_compile_options(CroqPythonCompiler PRIVATE -fexceptions)
 target_link_libraries(CroqPythonCompiler PRIVATE CroqCompiler)
 add_dependencies(CroqPythonCompiler croq-headers)
+add_dependencies(croq-python CroqPythonCompiler)

@@ -1,116 +1,110 @@
-"""Calling the functions of a library from `croq build --emit shared`."""
+"""Compiled libraries and their functions."""
+
+from __future__ import annotations
 
 import ctypes
+import hashlib
 import json
-import operator
 import os
-from dataclasses import dataclass
+import tempfile
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, cast
 
-import numpy as np
-
-from croq._capi import Span, dtype_of, make_span, pointer_array, runtime
-from croq.context import Context, DeviceArray, Memory
-
-_Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
+from croq import _runtime
+from croq.context import Context, choose_context
+from croq.errors import Error
 
 
-@dataclass(frozen=True)
-class Parameter:
-    """A parameter, or a result."""
+class Parameter(NamedTuple):
+    """A parameter, or a result. An extent is a number, a symbol, or None for any."""
 
     name: str
     type: str
     storage: Literal["global", "host", "scalar"]
     written: bool
+    shape: tuple[int | str | None, ...] = ()
 
     @classmethod
-    def from_json(cls, entry: dict[str, Any]) -> "Parameter":
-        name = entry.get("name", "return")
-        return cls(name, entry["type"], entry["storage"], entry.get("written", False))
+    def from_json(cls, entry: dict[str, Any]) -> Parameter:
+        name, shape = entry.get("name", "return"), tuple(entry.get("shape", ()))
+        return cls(name, entry["type"], entry["storage"], entry.get("written", False), shape)
 
 
-class Function:
-    """Takes DeviceArrays for global spans, NumPy arrays for host spans, and numbers."""
+class Function(_runtime.Function):
+    """Takes an array for each span and a number for each scalar, by position or by name."""
 
-    def __init__(self, context: Context, library: ctypes.CDLL, signature: dict[str, Any]) -> None:
-        self.context = context
+    def __init__(
+        self, signature: dict[str, Any], entry: int, context: Context, is_pinned: bool
+    ) -> None:
         self.name: str = signature["name"]
         self.parameters = [Parameter.from_json(entry) for entry in signature["parameters"]]
         self.result = Parameter.from_json(signature["result"]) if signature["result"] else None
-        self.entry = _Entry((f"croq_entry_{self.name}", library))
+        self.context = context
+        # The address of the CroqEntry.
+        self.entry = entry
+        super().__init__(self.name, entry, self.parameters, self.result, context, is_pinned)
 
-    def pack(self, *arguments: Any) -> list[Any]:
-        """The values that the entry point's `arguments` point at, as ctypes objects."""
-        if len(arguments) != len(self.parameters):
-            raise TypeError(
-                f"{self.name} takes {len(self.parameters)} arguments, but got {len(arguments)}"
-            )
-        values = list(map(_pack_argument, self.parameters, arguments))
-        return [*values, Span()] if self.result else values
-
-    def __call__(self, *arguments: Any) -> Any:
-        values = self.pack(*arguments)
-        pointers = pointer_array([ctypes.addressof(value) for value in values])
-        self.context.check(self.entry(self.context.handle, pointers))
-        return self._unpack_result(self.result, values[-1]) if self.result else None
-
-    def _unpack_result(self, result: Parameter, span: Span) -> Any:
-        dtype = dtype_of(result.type)
-        if result.storage == "scalar":
-            return np.frombuffer(bytes(span), dtype, count=1)[0]
-        shape = tuple(span.shape[: span.rank])
-        size = int(np.prod(shape)) * dtype.itemsize
-        if result.storage == "global":
-            strides = tuple(stride * dtype.itemsize for stride in span.strides[: span.rank])
-            memory = Memory(self.context, span.data or 0, size)
-            return DeviceArray(memory.address, dtype, shape, strides, memory)
-        array = np.empty(shape, dtype)
-        ctypes.memmove(array.ctypes.data, span.data, size)
-        runtime().croqFreeHostResult(span.data)
-        return array
-
-
-def _pack_argument(parameter: Parameter, argument: Any) -> Any:
-    if parameter.storage == "scalar":
-        dtype = dtype_of(parameter.type)
-        value = np.array(operator.index(argument) if dtype.kind in "iu" else argument, dtype)
-        return ctypes.create_string_buffer(value.reshape(()).tobytes())
-    expected = DeviceArray if parameter.storage == "global" else np.ndarray
-    if not isinstance(argument, expected):
-        raise TypeError(
-            f"parameter '{parameter.name}' is a {parameter.storage} span and takes a "
-            f"{expected.__name__}, but got a {type(argument).__name__}"
-        )
-    if isinstance(argument, DeviceArray):
-        return argument.span()
-    assert isinstance(argument, np.ndarray)
-    if parameter.written and not argument.flags.writeable:
-        raise ValueError(f"parameter '{parameter.name}' is written, but its array is read-only")
-    return make_span(argument.ctypes.data, argument.dtype, argument.shape, argument.strides)
+    def __repr__(self) -> str:
+        return f"<croq.Function {self.name}({', '.join(p.name for p in self.parameters)})>"
 
 
 class Library:
-    """A compiled library, whose functions are its attributes."""
+    """A compiled library. Its functions are its attributes, and also in `functions`."""
 
-    def __init__(self, path: Path, context: Context) -> None:
-        library = ctypes.CDLL(str(path))
-        text = ctypes.c_char.in_dll(library, "croq_signatures")
-        signatures = json.loads(ctypes.string_at(ctypes.addressof(text)))
-        self.context = context
+    def __init__(self, image: bytes, device: str | Context = "auto", name: str = "library") -> None:
+        self.context, is_pinned = choose_context(device)
+        self.digest = hashlib.sha256(image).hexdigest()
+        try:
+            library = _open(image, self.digest)
+            signatures = json.loads(ctypes.string_at(_find(library, "croq_signatures")))
+        except (OSError, ValueError) as error:
+            raise Error(f"{name} is not from `croq build --emit shared`: {error}") from None
         self.arch: str = signatures["arch"]
         self.functions = {
-            signature["name"]: Function(context, library, signature)
+            signature["name"]: Function(
+                signature,
+                _find(library, f"croq_entry_{signature['name']}"),
+                self.context,
+                is_pinned,
+            )
             for signature in signatures["functions"]
         }
 
     def __getattr__(self, name: str) -> Function:
-        if name not in self.functions:
-            raise AttributeError(f"no function '{name}' among {', '.join(self.functions)}")
-        return self.functions[name]
+        return cast(Function, find_function(self, name))
 
 
-def load(path: str | os.PathLike[str], context: Context | None = None) -> Library:
-    """Loads a compiled library, to run on `context`; by default on a new "auto" context."""
-    return Library(Path(path).absolute(), context or Context())
+def find_function(owner: object, name: str) -> object:
+    """Implements __getattr__ on `owner.functions`."""
+    functions = vars(owner).get("functions", {})
+    if name not in functions:
+        raise AttributeError(f"no function '{name}' among {', '.join(functions)}")
+    # The next look-up finds it at once.
+    vars(owner)[name] = functions[name]
+    return functions[name]
+
+
+_opened: dict[str, ctypes.CDLL] = {}
+
+
+def _open(image: bytes, digest: str) -> ctypes.CDLL:
+    """Loads a private copy, once.
+
+    The loader would answer a known path with its old code, and would crash if
+    the file changed under it.
+    """
+    if digest not in _opened:
+        with tempfile.NamedTemporaryFile(prefix=f"croq-{digest[:16]}-", suffix=".so") as file:
+            file.write(image)
+            file.flush()
+            _opened[digest] = ctypes.CDLL(file.name)
+    return _opened[digest]
+
+
+def _find(library: ctypes.CDLL, symbol: str) -> int:
+    return ctypes.addressof(ctypes.c_char.in_dll(library, symbol))
+
+
+def load(path: str | os.PathLike[str], device: str | Context = "auto") -> Library:
+    """Loads a library from `croq build --emit shared`."""
+    return Library(Path(path).read_bytes(), device, os.fspath(path))

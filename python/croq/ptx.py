@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from croq._capi import Image, Kernel, pointer_array, runtime
-from croq.context import Context, DeviceArray
+from croq.arrays import DeviceArray
+from croq.context import Context
 
 
 class TensorMap:

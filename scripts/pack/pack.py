@@ -11,6 +11,8 @@ from pathlib import Path
 
 HERE = Path(__file__).absolute().parent
 ROOT = HERE.parents[1]
+# The package's tests that need no compiler.
+PACKAGE_TESTS = [f"test/Python/test_{topic}.py" for topic in ("arrays", "autotune", "frameworks")]
 SOURCES = [
     "LICENSE",
     "benchmarks",
@@ -20,21 +22,26 @@ SOURCES = [
     "lib/Runtime",
     "lib/Simulator",
     "pyproject.toml",
+    "python/RuntimeModule",
     "python/croq",
     "test/Execution",
+    "test/Python/Inputs",
+    "test/Python/conftest.py",
+    *PACKAGE_TESTS,
     "test/Runtime",
     # These check the simulator's reading of the ISA, and need no compiler.
     "test/Simulator/ptx_snippets.py",
     *(
         f"test/Simulator/test_{topic}.py"
-        for topic in ("arithmetic", "async", "cluster", "memory", "threads")
+        for topic in ("arithmetic", "async", "cluster", "memory_access", "threads")
     ),
     "test/conftest.py",
 ]
 # The tests of the CUDA device need the mock driver.
 LEFT_OUT = ["__pycache__", "test_cuda_device.py"]
-# pytest and what it needs: all pure Python.
+# pytest and what it needs, then what the package needs: nothing in them is compiled.
 BUNDLED = ["execnet", "iniconfig", "packaging", "pluggy", "pygments", "pytest", "pytest-xdist"]
+BUNDLED += ["pybind11", "tqdm"]
 
 
 def copy(source: Path, target: Path) -> None:
@@ -56,7 +63,7 @@ def record(store: Path, pytest_arguments: list[str]) -> None:
     environment = os.environ | {"PYTHONPATH": str(ROOT / "build" / "python")}
     with tempfile.TemporaryDirectory() as scratch:
         tests = ["-m", "pytest", "-q", "-n", "auto", f"--basetemp={scratch}", "test/Execution"]
-        for command in ([*tests, *pytest_arguments], ["benchmarks/kernels.py"]):
+        for command in ([*tests, *PACKAGE_TESTS, *pytest_arguments], ["benchmarks/kernels.py"]):
             options = ["--device=sim", f"--store={store}"]
             if subprocess.call([sys.executable, *command, *options], cwd=ROOT, env=environment):
                 sys.exit("error: nothing was packed, since the run on the simulator failed")

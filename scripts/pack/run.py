@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Builds the runtime, then runs Croq's tests and benchmarks on this host's GPU.
 
-Needs a C++20 compiler and NumPy; the benchmarks need PyTorch too. Other
-arguments go to pytest.
+Needs a C++20 compiler, Python's headers and NumPy; the benchmarks need PyTorch
+too. Other arguments go to pytest.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -29,9 +30,13 @@ def find_compiler() -> list[str]:
 
 def build_runtime() -> None:
     library = BUILD / "lib" / "libCroqRuntime.so"
-    if library.exists():
+    module = BUILD / "python" / "croq" / f"_runtime{sysconfig.get_config_var('EXT_SUFFIX')}"
+    if module.exists():
         return
-    compiler = [*find_compiler(), *FLAGS]
+    headers = Path(sysconfig.get_path("include"))
+    if not (headers / "Python.h").exists():
+        sys.exit(f"error: there is no Python.h in {headers}; install Python's development files")
+    compiler = [*find_compiler(), *FLAGS, f"-I{headers}", f"-I{PACK / 'bundled/pybind11/include'}"]
     print(f"Building the runtime with {compiler[0]}", flush=True)
 
     def run_compiler(output: Path, *arguments: str | Path) -> Path:
@@ -47,9 +52,12 @@ def build_runtime() -> None:
         return run_compiler(output, "-c", source, f"-I{component}")
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        objects = list(pool.map(compile_source, sorted((PACK / "lib").rglob("*.cpp"))))
-    shutil.copytree(PACK / "python", BUILD / "python", dirs_exist_ok=True)
-    run_compiler(library, "-shared", f"-Wl,-soname,{library.name}", *objects, "-ldl")
+        module_objects = pool.map(compile_source, sorted((PACK / "python").rglob("*.cpp")))
+        objects = pool.map(compile_source, sorted((PACK / "lib").rglob("*.cpp")))
+        run_compiler(library, "-shared", f"-Wl,-soname,{library.name}", *objects, "-ldl")
+        shutil.copytree(PACK / "python" / "croq", module.parent, dirs_exist_ok=True)
+        search_path = "-Wl,--disable-new-dtags,-rpath,$ORIGIN/../../lib"
+        run_compiler(module, "-shared", *module_objects, library, search_path)
 
 
 def run_python(*arguments: str, path: tuple[str, ...] = ()) -> int:

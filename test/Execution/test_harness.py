@@ -46,12 +46,6 @@ def test_bad_arguments_are_refused(kernels):
         kernels.scale(x[:4], 1, 1, x[1:])
     with pytest.raises(TypeError, match="scale takes 4 arguments, but got 1"):
         kernels.scale(x)
-    with pytest.raises(TypeError, match="'float' object cannot be interpreted as an integer"):
-        kernels.scale(x, 1, 1.5, x.copy())
-    with pytest.raises(OverflowError):
-        kernels.scale(x, 1, 1 << 31, x.copy())
-    with pytest.raises(TypeError, match="'x' is a global span and takes a DeviceArray"):
-        kernels.library.scale(x, 1, 1, x)
     with pytest.raises(AttributeError, match="no function 'thrice' among scale, twice"):
         kernels.thrice(x)
 

@@ -7,6 +7,8 @@
 //
 //   CROQ_MOCK_CAPABILITY=86  the compute capability, by default 90; 0: no GPU
 //   CROQ_MOCK_TRACE=1        prints loads and launches on standard error
+//   CROQ_MOCK_TRACE=2        also allocations, copies, tensor maps and waits
+//   CROQ_MOCK_GPUS=2         how many GPUs, by default 1; they share a memory
 //   CROQ_MOCK_IDLE=1         launches and tensor maps do nothing
 //
 //===----------------------------------------------------------------------===//
@@ -21,10 +23,13 @@
 #include <elf.h>
 #include <list>
 #include <map>
+#include <span>
 
 using namespace croq::runtime;
 
-struct CUctx_st {};
+struct CUctx_st {
+  int retainCount = 0;
+};
 
 struct CUfunc_st {
   KernelHandle kernel;
@@ -45,15 +50,19 @@ int readSetting(const char *name, int fallback) {
 }
 
 const int capability = readSetting("CROQ_MOCK_CAPABILITY", 90);
-const bool isTraced = readSetting("CROQ_MOCK_TRACE", 0);
+const int traceLevel = readSetting("CROQ_MOCK_TRACE", 0);
+const bool isTraced = traceLevel > 0;
 const bool isIdle = readSetting("CROQ_MOCK_IDLE", 0);
 const int maxSharedBytes = 1024 * (capability == 90   ? 227
                                    : capability == 80 ? 163
                                                       : 99);
 
 Device *simulator = nullptr;
-CUctx_st primaryContext;
-int retainCount = 0;
+/// Never destroyed, since contexts may be released as the process ends.
+const std::span<CUctx_st> primaryContexts = [] {
+  size_t count = readSetting("CROQ_MOCK_GPUS", 1);
+  return std::span(new CUctx_st[count], count);
+}();
 thread_local CUcontext currentContext = nullptr;
 CUresult crash = CUDA_SUCCESS;
 
@@ -63,14 +72,29 @@ const std::map<CUresult, const char *> errorNames = {
     NAME(CUDA_ERROR_NOT_INITIALIZED), NAME(CUDA_ERROR_NO_DEVICE),
     NAME(CUDA_ERROR_INVALID_IMAGE),   NAME(CUDA_ERROR_INVALID_CONTEXT),
     NAME(CUDA_ERROR_INVALID_PTX),     NAME(CUDA_ERROR_NOT_FOUND),
-    NAME(CUDA_ERROR_LAUNCH_FAILED),
+    NAME(CUDA_ERROR_LAUNCH_FAILED),   NAME(CUDA_ERROR_INVALID_DEVICE),
 #undef NAME
 };
+
+/// The number of GPUs if no primary context is current.
+size_t getCurrentGpu() {
+  size_t gpu = 0;
+  while (gpu < primaryContexts.size() &&
+         &primaryContexts[gpu] != currentContext)
+    ++gpu;
+  return gpu;
+}
+
+void traceDetail(const char *action) {
+  if (traceLevel > 1)
+    std::fprintf(stderr, "mock: %s\n", action);
+}
 
 CUresult checkContext() {
   if (!simulator)
     return CUDA_ERROR_NOT_INITIALIZED;
-  if (currentContext != &primaryContext || retainCount == 0)
+  if (getCurrentGpu() == primaryContexts.size() ||
+      currentContext->retainCount == 0)
     return CUDA_ERROR_INVALID_CONTEXT;
   return crash;
 }
@@ -144,6 +168,8 @@ CUresult cuInit(unsigned) {
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+  if (static_cast<size_t>(ordinal) >= primaryContexts.size())
+    return CUDA_ERROR_INVALID_DEVICE;
   *device = ordinal;
   return simulator ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
@@ -166,19 +192,20 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
   return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) {
-  ++retainCount;
-  *context = &primaryContext;
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+  *context = &primaryContexts[device];
+  ++(*context)->retainCount;
   return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRelease(CUdevice) {
-  --retainCount;
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  --primaryContexts[device].retainCount;
   return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetDevice(CUdevice *device) {
-  return inContext(CUDA_ERROR_INVALID_VALUE, [&] { *device = 0; });
+  return inContext(CUDA_ERROR_INVALID_VALUE,
+                   [&] { *device = static_cast<int>(getCurrentGpu()); });
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
@@ -193,9 +220,13 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 
 CUresult cuCtxSynchronize() { return checkContext(); }
 
-CUresult cuStreamSynchronize(CUstream) { return checkContext(); }
+CUresult cuStreamSynchronize(CUstream) {
+  traceDetail("wait");
+  return checkContext();
+}
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream) {
+  traceDetail("allocate");
   return inContext(CUDA_ERROR_OUT_OF_MEMORY,
                    [&] { *address = simulator->allocate(bytes, nullptr); });
 }
@@ -206,6 +237,7 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream) {
 }
 
 CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned) {
+  traceDetail("allocate mapped");
   return inContext(CUDA_ERROR_OUT_OF_MEMORY, [&] {
     // The driver does not clear it.
     *memory = std::memset(simulator->allocateMapped(bytes), 0xA5, bytes);
@@ -216,11 +248,13 @@ CUresult cuMemFreeHost(void *) { return checkContext(); }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes,
                            CUstream) {
+  traceDetail("copy");
   return inContext(CUDA_ERROR_INVALID_VALUE,
                    [&] { simulator->copyToDevice(to, from, bytes, nullptr); });
 }
 
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream) {
+  traceDetail("copy");
   return inContext(CUDA_ERROR_INVALID_VALUE,
                    [&] { simulator->copyToHost(to, from, bytes, nullptr); });
 }
@@ -293,8 +327,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
   if (extra || static_cast<int>(sharedBytes) > function->maxDynamicSharedBytes)
     return CUDA_ERROR_INVALID_VALUE;
   if (isTraced)
-    std::fprintf(stderr, "mock: launch on stream %zu\n",
-                 reinterpret_cast<size_t>(stream));
+    std::fprintf(stderr, "mock: launch on GPU %zu, stream %zu\n",
+                 getCurrentGpu(), reinterpret_cast<size_t>(stream));
   if (!isIdle)
     crash = inContext(CUDA_ERROR_LAUNCH_FAILED, [&] {
       simulator->launch(
@@ -311,6 +345,7 @@ CUresult cuTensorMapEncodeTiled(
     const cuuint32_t *steps, CUtensorMapInterleave interleave,
     CUtensorMapSwizzle swizzle, CUtensorMapL2promotion,
     CUtensorMapFloatOOBfill fill) {
+  traceDetail("encode");
   if (isIdle)
     return checkContext();
   return inContext(CUDA_ERROR_INVALID_VALUE, [&] {

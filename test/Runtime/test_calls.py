@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import croq
-from croq._capi import TYPES, Span, dtype_of, make_span, runtime
+from croq._capi import Span, make_span, runtime
+from croq._types import TYPES, dtype_of
 
 F32 = list(TYPES).index("f32")
 OK, FAILED = 0, 1

@@ -78,7 +78,8 @@ def test_a_module_is_loaded_once_from_code_that_fits(run, capability, loads):
         CAPABILITY=capability,
         TRACE=1,
     )
-    expected = [*(f"load {code}" for code in loads), "launch on stream 0", "launch on stream 77"]
+    expected = [f"load {code}" for code in loads]
+    expected += [f"launch on GPU 0, stream {stream}" for stream in (0, 77)]
     assert result.stderr.splitlines() == [f"mock: {line}" for line in expected]
 
 

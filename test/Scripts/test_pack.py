@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 PACK = Path(__file__).parents[2] / "scripts" / "pack" / "pack.py"
-SELECTION = ["-k", "test_harness or test_launch"]
+SELECTION = ["-k", "test_harness or test_launch or test_autotune"]
 
 
 def call(*command, environment=os.environ):

@@ -46,6 +46,26 @@ static FailureOr<Parameter> describeValue(Location loc, Type type,
   return parameter;
 }
 
+/// Names the extents that a returned buffer takes from the parameters, so that
+/// a tracing host knows the result's shape without a call.
+static void nameResultExtents(func::FuncOp function, Parameter &result) {
+  auto returns = function.getOps<func::ReturnOp>();
+  if (!llvm::hasSingleElement(returns))
+    return;
+  auto buffer = (*returns.begin()).getOperand(0).getDefiningOp<AllocOp>();
+  if (!buffer)
+    return;
+  auto dynamicExtents =
+      llvm::make_filter_range(result.shape, [](Parameter::Extent &extent) {
+        return !std::holds_alternative<int64_t>(extent);
+      });
+  for (auto [extent, value] : zip(dynamicExtents, buffer.getDynamicExtents())) {
+    auto source = value.getDefiningOp<ExtentOp>();
+    if (source && isa<BlockArgument>(source.getSpan()))
+      extent = describeExtent(getSpanType(source.getSpan()), source.getDim());
+  }
+}
+
 static FailureOr<Signature> describeFunction(func::FuncOp function) {
   if (function.getNumResults() > 1)
     return function.emitError("a function has at most one result");
@@ -69,6 +89,7 @@ static FailureOr<Signature> describeFunction(func::FuncOp function) {
                     function.getResultAttrDict(0));
   if (!signature.result)
     return failure();
+  nameResultExtents(function, *signature.result);
   return signature;
 }
 

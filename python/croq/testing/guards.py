@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from croq.context import ALIGNMENT, DeviceArray, base_offset, byte_reach, view_like
+from croq.arrays import ALIGNMENT, DeviceArray, base_offset, byte_reach, view_like
 from croq.library import Function, Parameter
 
 GUARD_BYTES = 1024

@@ -1,0 +1,123 @@
+//===- Context.cpp - A CroqContext that threads may share -----------------===//
+
+#include "Context.h"
+
+#include <pybind11/stl.h>
+
+using namespace croq::python;
+using namespace pybind11::literals;
+
+using OptionalStream = std::optional<uintptr_t>;
+
+static py::object decode(const std::string &text) {
+  return py::bytes(text).attr("decode")("errors"_a = "replace");
+}
+
+static void *toPointer(uintptr_t address) {
+  return reinterpret_cast<void *>(address);
+}
+
+Context::Context(const std::string &device, std::optional<uint64_t> seed) {
+  if (seed && device != "sim")
+    raise(valueError, "a seed needs the device 'sim', not '{}'", device);
+  CroqContext *context = nullptr;
+  CroqStatus status = seed ? croqCreateSeededSimulator(*seed, &context)
+                           : croqCreateContext(device.c_str(), &context);
+  handle.reset(context);
+  if (status != CROQ_OK)
+    raiseMessage(anyError, croqGetError(context));
+  ordinal = croqGetDeviceOrdinal(context);
+}
+
+void Context::raiseMessage(const char *error, const std::string &message) {
+  raise(error, "{}", decode(message));
+}
+
+void Context::setStream(void *stream) {
+  py::gil_scoped_release unlocked;
+  std::scoped_lock lock(mutex);
+  ownStream = stream;
+  croqSetStream(get(), stream);
+}
+
+/// Calls a function of the C ABI on `stream`, or else the context's own.
+template <typename Function, typename... Arguments>
+static void call(Context &context, OptionalStream stream, Function function,
+                 Arguments... arguments) {
+  context.run(
+      stream ? toPointer(*stream) : context.getStream(),
+      [&](CroqContext *handle) { return function(handle, arguments...); });
+}
+
+static void defineMemory(py::class_<Context> &type) {
+  type.def("_allocate", [](Context &self, uint64_t size) {
+    void *address = nullptr;
+    call(self, {}, croqAllocate, size, &address);
+    return reinterpret_cast<uintptr_t>(address);
+  });
+  type.def("_free", [](Context &self, uintptr_t address) {
+    self.run(self.getStream(), [&](CroqContext *handle) {
+      croqFree(handle, toPointer(address));
+      return CROQ_OK;
+    });
+  });
+  auto defineCopy = [&](const char *name, auto copy) {
+    type.def(
+        name,
+        [copy](Context &self, uintptr_t to, uintptr_t from, uint64_t size,
+               OptionalStream stream) {
+          call(self, stream, copy, toPointer(to), toPointer(from), size);
+        },
+        "to"_a, "source"_a, "size"_a, "stream"_a = py::none());
+  };
+  defineCopy("_copy_to_device", croqCopyToDevice);
+  defineCopy("_copy_to_host", croqCopyToHost);
+}
+
+void croq::python::populateContext(py::module_ &module) {
+  py::class_<Context> type(module, "Context");
+  type.def(py::init<const std::string &, std::optional<uint64_t>>(),
+           "device"_a = "auto", "seed"_a = py::none());
+  type.def_property_readonly("_address", [](Context &self) {
+    return reinterpret_cast<uintptr_t>(self.get());
+  });
+  type.def_property_readonly("ordinal", &Context::getOrdinal);
+  type.def_property_readonly(
+      "arch", [](Context &self) { return croqGetArch(self.get()); });
+  type.def_property_readonly(
+      "name", [](Context &self) { return croqGetDeviceName(self.get()); });
+  type.def_property_readonly("stream", [](Context &self) {
+    return reinterpret_cast<uintptr_t>(self.getStream());
+  });
+  type.def(
+      "set_stream",
+      [](Context &self, uintptr_t stream) {
+        self.setStream(toPointer(stream));
+      },
+      "stream"_a);
+  type.def(
+      "check_arch",
+      [](Context &self, const std::string &arch) {
+        call(self, {}, croqCheckArch, arch.c_str());
+      },
+      "arch"_a);
+  type.def(
+      "synchronize",
+      [](Context &self, OptionalStream stream) {
+        call(self, stream, croqSynchronize);
+      },
+      "stream"_a = py::none());
+  type.def("start_profile",
+           [](Context &self) { call(self, {}, croqStartProfile); });
+  type.def("profile", [](Context &self) {
+    std::string copy;
+    self.run(self.getStream(), [&](CroqContext *handle) {
+      const char *table = "";
+      CroqStatus status = croqGetProfile(handle, &table);
+      copy = table;
+      return status;
+    });
+    return decode(copy);
+  });
+  defineMemory(type);
+}

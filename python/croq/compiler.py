@@ -1,0 +1,152 @@
+"""Compiling programs, through the disk cache."""
+
+from __future__ import annotations
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from croq import _cache, _runtime, _toolchain
+from croq.context import Context, choose_context
+from croq.errors import CompileError, CompileWarning
+from croq.library import Library
+
+_QUOTED_INCLUDE = re.compile(rb'include\s*"([^"\0\n]+)"')
+
+
+class SupportsBytecode(Protocol):
+    def to_bytecode(self) -> bytes: ...
+
+
+Source = str | bytes | os.PathLike[str] | SupportsBytecode
+
+
+class Kernels(Library):
+    """A compiled program. `mlir` is the program as read; `ptx` and `cubin` are its fast variant."""
+
+    def __init__(self, outputs: Mapping[str, bytes], device: str | Context) -> None:
+        super().__init__(outputs["library"], device)
+        self.mlir = outputs["mlir"].decode(errors="replace")
+        self.ptx = outputs["ptx"].decode(errors="replace")
+        self.cubin = outputs["cubin"]
+
+
+class _Options(NamedTuple):
+    name: bytes
+    is_mlir: bool
+    defines: list[str]
+    include_dirs: list[bytes]
+    arch: str
+    default_arch: str
+    line_info: bool
+
+
+def compile(
+    source: Source,
+    *,
+    defines: Mapping[str, object] | None = None,
+    include_dirs: Iterable[str | os.PathLike[str]] = (),
+    arch: str | None = None,
+    device: str | Context = "auto",
+    language: Literal["co", "mlir"] | None = None,
+    line_info: bool = False,
+) -> Kernels:
+    """Compiles the file at a `Path`, source text, MLIR bytecode, or a module of `croq.ir`.
+
+    Text is `.co` unless `language` says otherwise. `arch` defaults to the device's.
+    """
+    if language not in (None, "co", "mlir"):
+        raise ValueError(f"language must be 'co' or 'mlir', but is {language!r}")
+    if isinstance(include_dirs, str | os.PathLike):
+        raise TypeError(f"include_dirs must be a list of directories, but is {include_dirs!r}")
+    name, text = _read(source)
+    options = _Options(
+        name=os.fsencode(name),
+        is_mlir=language == "mlir" if language else name.endswith(".mlir"),
+        defines=[_spell(macro, value) for macro, value in (defines or {}).items()],
+        include_dirs=[os.fsencode(directory) for directory in include_dirs],
+        arch=arch or "",
+        default_arch="" if arch else choose_context(device)[0].arch,
+        line_info=line_info,
+    )
+    key = [_cache.digest(text), repr(options), _toolchain.identify()]
+    outputs = _look_up(key) or _build(key, text, options)
+    if outputs["diagnostics"]:
+        warnings.warn(_decode(outputs["diagnostics"]), CompileWarning, stacklevel=2)
+    return Kernels(outputs, device)
+
+
+def _read(source: Source) -> tuple[str, bytes]:
+    if isinstance(source, os.PathLike):
+        return os.fspath(source), Path(source).read_bytes()
+    if isinstance(source, str):
+        if re.fullmatch(r"[^\s{]+\.(co|mlir|mlirbc)", source):
+            raise TypeError(f"a str is source text; to compile a file, pass Path({source!r})")
+        return "<source>", source.encode()
+    if isinstance(source, bytes):
+        return "<source>", source
+    if hasattr(source, "to_bytecode"):
+        return "<module>", source.to_bytecode()
+    raise TypeError(f"source must be a Path, text or IR, but is of type {type(source).__name__}")
+
+
+def _spell(macro: str, value: object) -> str:
+    if value is None:
+        return macro
+    return f"{macro}={int(value) if isinstance(value, bool) else value}"
+
+
+def _decode(diagnostics: bytes) -> str:
+    return diagnostics.decode(errors="replace").rstrip()
+
+
+def _look_up(key: object) -> dict[str, bytes] | None:
+    entry = _cache.read("kernels", key)
+    if entry is None:
+        return None
+    record, outputs = entry
+    is_fresh = all(_toolchain.stamp(path) == old for path, old in record["tools"].items()) and all(
+        _digest_file(path) == old for path, old in record["includes"].items()
+    )
+    return outputs if is_fresh else None
+
+
+def _build(key: object, text: bytes, options: _Options) -> dict[str, bytes]:
+    from croq import _compiler
+
+    tools = {path: _toolchain.stamp(path) for path in _toolchain.prepare()}
+    runtime_directory = os.path.dirname(_runtime.LIBRARY)
+    try:
+        outputs: dict[str, Any] = _compiler.compile(text, *options, runtime_directory)
+    except RuntimeError as error:
+        raise CompileError(f"error: {error}") from None
+    if outputs["library"] is None:
+        raise CompileError(_decode(outputs["diagnostics"]))
+    includes = _describe_includes(text, options, dict(outputs.pop("includes")))
+    _cache.write("kernels", key, {"tools": tools, "includes": includes}, outputs)
+    return outputs
+
+
+def _digest_file(path: str) -> str | None:
+    try:
+        return _cache.digest(Path(path).read_bytes()) if os.path.isfile(path) else None
+    except OSError:
+        return None
+
+
+def _describe_includes(
+    text: bytes, options: _Options, included: dict[bytes, bytes]
+) -> dict[str, str | None]:
+    """The digest of each file that was included, and of each that might be in its place."""
+    directories = {*map(os.path.dirname, [options.name, *included]), *options.include_dirs}
+    prefixes = {os.path.join(directory, b"") for directory in directories}
+    names = {name for file in [text, *included.values()] for name in _QUOTED_INCLUDE.findall(file)}
+    # A macro may have spelt the name.
+    names |= {path.removeprefix(prefix) for path in included for prefix in prefixes}
+    candidates = {os.fsdecode(os.path.join(prefix, name)) for prefix in prefixes for name in names}
+    return {path: _digest_file(path) for path in candidates} | {
+        os.fsdecode(path): _cache.digest(content) for path, content in included.items()
+    }

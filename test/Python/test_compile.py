@@ -1,0 +1,175 @@
+"""croq.compile and its cache."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import croq
+from croq import _compiler, _toolchain
+from croq._capi import PREFIX
+
+GEMM = Path(__file__).parents[2] / "examples" / "gemm_hopper.co"
+CONSTANT = "__co__ s32 f() { return VALUE; }"
+FILL = """
+__co__ void fill(global s32 [N] x) {
+  parallel i by cdiv(N, THREADS) : block, t by THREADS : thread
+    if (i # t < N) x.at(i # t) = THREADS;
+}
+"""
+
+
+@pytest.fixture
+def compiles(monkeypatch):
+    """Grows by one each time that the compiler runs."""
+    calls, real = [], _compiler.compile
+    monkeypatch.setattr(_compiler, "compile", lambda *a: calls.append(a) or real(*a))
+    return calls
+
+
+def value_of(source=CONSTANT, **options):
+    return croq.compile(source, device="sim", **options).f()
+
+
+def start(code):
+    environment = os.environ | {"PYTHONPATH": str(PREFIX / "python")}
+    command = [sys.executable, "-c", f"import croq, os, sys\nSOURCE = {CONSTANT!r}\n{code}"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, env=environment, **pipes)
+
+
+def test_the_gemm_and_its_outputs():
+    kernels = croq.compile(GEMM, device="sim")
+    a = np.random.default_rng(0).integers(-3, 4, (24, 64)).astype(np.float16)
+    c = np.full((24, 24), np.nan, np.float16)
+    kernels.gemm(a, a, c)
+    np.testing.assert_array_equal(c, a @ a.T)
+    assert "tileflow." in kernels.mlir
+    assert "wgmma.mma_async" in kernels.ptx
+    assert kernels.cubin.startswith(b"\x7fELF")
+    with pytest.raises(ValueError, match="TMA cannot take 'b'"):
+        kernels.gemm(a, np.asfortranarray(a), c)
+
+
+def test_mlir_as_text_file_and_bytecode(tmp_path):
+    text = croq.compile(CONSTANT, defines={"VALUE": 7}, device="sim").mlir
+    path = tmp_path / "f.mlir"
+    path.write_text(text)
+    bytecode = subprocess.check_output([PREFIX / "bin" / "croq-opt", "--emit-bytecode", path])
+    assert [value_of(text, language="mlir"), value_of(path), value_of(bytecode)] == [7] * 3
+
+
+def test_diagnostics(cache):
+    with pytest.raises(croq.CompileError, match="<source>:1:25: error: .*VALUE") as failure:
+        value_of()
+    assert CONSTANT in failure.value.diagnostics
+    with pytest.raises(croq.CompileError, match="sm_12"):
+        value_of(defines={"VALUE": 1}, arch="sm_12")
+    with pytest.raises(TypeError, match=r"pass Path\('gemm.co'\)"):
+        croq.compile("gemm.co")
+    assert not cache.exists()
+
+
+def test_other_threads_run_during_a_compile(tmp_path, monkeypatch):
+    # This stand-in for the linker ends only once Python has answered it.
+    os.mkfifo(tmp_path / "pipe")
+    linker = tmp_path / "cc"
+    linker.write_text('#!/bin/sh\ncat "$(dirname "$0")/pipe" >/dev/null\nexec cc "$@"\n')
+    linker.chmod(0o755)
+    monkeypatch.setenv("CROQ_CC", str(linker))
+    threading.Thread(target=(tmp_path / "pipe").write_text, args=["go"], daemon=True).start()
+    assert value_of(defines={"VALUE": 3}) == 3
+
+
+def test_the_cache_key(compiles, monkeypatch):
+    for _ in range(2):
+        assert value_of(defines={"VALUE": 1}) == 1
+        assert value_of(defines={"VALUE": 2}) == 2
+        assert value_of(CONSTANT.replace("VALUE", "-VALUE"), defines={"VALUE": 1}) == -1
+        assert croq.compile(CONSTANT, defines={"VALUE": 1}, arch="sm_80").arch == "sm_80"
+        assert len(compiles) == 4
+    monkeypatch.setattr(_toolchain, "_MODULE", Path(__file__))
+    value_of(defines={"VALUE": 1})
+    assert len(compiles) == 5
+
+
+def test_the_cache_follows_includes(tmp_path, compiles):
+    main, far = tmp_path / "main.co", tmp_path / "far"
+    far.mkdir()
+    main.write_text(f'#define VALUE 1\n#include "value.h"\n{CONSTANT}')
+    for _ in range(2):
+        with pytest.warns(croq.CompileWarning, match="cannot find 'value.h'"):
+            assert value_of(main, include_dirs=[far]) == 1
+    # The file appears, changes, and is hidden by a nearer one.
+    for value, directory in [(2, far), (3, far), (4, tmp_path)]:
+        (directory / "value.h").write_text(f"#undef VALUE\n#define VALUE {value}\n")
+        assert [value_of(main, include_dirs=[far]) for _ in range(2)] == [value] * 2
+        assert len(compiles) == value
+
+
+@pytest.mark.parametrize("damage", [lambda d: b"", lambda d: d[:-100], lambda d: d[:-1] + b"?"])
+def test_a_damaged_entry_is_replaced(cache, compiles, damage):
+    value_of(defines={"VALUE": 5})
+    (entry,) = (cache / "kernels").iterdir()
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [value_of(defines={"VALUE": 5}) for _ in range(2)] == [5, 5]
+    assert len(compiles) == 2
+
+
+def test_without_a_cache(cache, compiles, monkeypatch):
+    monkeypatch.setenv("CROQ_CACHE", "0")
+    value_of(defines={"VALUE": 5})
+    assert not cache.exists()
+    monkeypatch.delenv("CROQ_CACHE")
+    cache.write_text("a file is in the way")
+    assert value_of(defines={"VALUE": 5}) == 5
+    assert len(compiles) == 2
+
+
+def test_processes_share_the_cache_and_a_hit_loads_little():
+    compile_and_call = "print(croq.compile(SOURCE, defines={'VALUE': 8}, device='sim').f())"
+    killed = start(
+        "import pathlib\n"
+        "def die(path, data):\n"
+        "    path.open('wb', 0).write(data[:1000])\n"
+        "    os.kill(os.getpid(), 9)\n"
+        f"pathlib.Path.write_bytes = die\n{compile_and_call}"
+    )
+    killed.communicate()
+    assert killed.returncode == -signal.SIGKILL
+    for process in [start(compile_and_call) for _ in range(3)]:
+        assert process.communicate() == ("8\n", "")
+    hit = start(
+        "croq.compile(SOURCE, defines={'VALUE': 8}, device='sim')\n"
+        "print({'numpy', 'croq._compiler'} & set(sys.modules))"
+    )
+    assert hit.communicate() == ("set()\n", "")
+
+
+def test_the_simulator_is_announced_once():
+    process = start("for v in (1, 2): print(croq.compile(SOURCE, defines={'VALUE': v}).f())")
+    output, notices = process.communicate()
+    assert output == "1\n2\n"
+    assert notices.count("simulator") == croq.Context().is_simulator
+
+
+def test_autotune_over_macros(compiles):
+    def tune():
+        timer = lambda variant, run: run() or 1 / variant.config["THREADS"]  # noqa: E731
+        return croq.autotune(FILL, {"THREADS": [4096, 32, 128, 64]}, device="sim", timer=timer)
+
+    tuned, x = tune(), np.zeros(100, np.int32)
+    tuned.fill(x)
+    assert x.tolist() == [128] * 100
+    assert "1024" in tuned.fill.trials[0].error
+    assert len(compiles) == 4
+    again = tune()
+    assert again.fill.best(x) == {"THREADS": 128}
+    assert not again.fill.trials
+    with pytest.raises(croq.Error, match="(?s)no variant is valid.*4096.*2048"):
+        croq.autotune(FILL, [{"THREADS": 4096}, {"THREADS": 2048}], device="sim")
