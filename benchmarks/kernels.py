@@ -91,6 +91,10 @@ def run_size(case: Case, function: croq.Function, size: tuple[int, ...], timed: 
         except ModuleNotFoundError as error:
             row.status = f"skipped: {error}"
         except Exception as error:
+            if isinstance(error, croq.Error) and "bytes of shared memory, but" in str(error):
+                # Code for sm_80 also runs on GPUs that have less of it.
+                row.status = f"skipped: {error}"
+                continue
             # One broken contender must not cost the others' figures.
             traceback.print_exc()
             row.status = f"FAILED: {type(error).__name__}"
