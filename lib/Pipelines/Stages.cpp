@@ -35,6 +35,7 @@ void croq::buildPlan(OpPassManager &passes, const PipelineOptions &options) {
   functions.addPass(createExpandCollectives());
   functions.addPass(createAssignFragmentLayouts());
   functions.addPass(createLowerFutures());
+  functions.addPass(createOverlapMultiplications());
   functions.addPass(createSynchronizeClusters());
   functions.addPass(createElectProducers());
   functions.addPass(createAssignSharedLayouts());

@@ -23,6 +23,7 @@ croq_add_library(CroqTileFlowTransforms
   NormalizeTransfers.cpp
   Obligations.cpp
   PassBases.cpp
+  OverlapMultiplications.cpp
   PassDetail.cpp
   PipelineLoops.cpp
   PlanSharedMemory.cpp

@@ -149,6 +149,14 @@ def LowerFutures : TileFlow_Pass<"lower-futures", "TeamPass"> {
   let summary = "Turns futures into groups and events";
 }
 
+def OverlapMultiplications : TileFlow_Pass<"overlap-multiplications"> {
+  let summary = "Keeps a wgmma in flight from one iteration to the next";
+  let description = [{
+    Applies to a loop that only imports by TMA and multiplies. The tensor cores
+    then work through its barrier and its wait for data.
+  }];
+}
+
 def SynchronizeClusters : TileFlow_Pass<"synchronize-clusters", "TeamPass"> {
   let summary = "Keeps a block from reaching another too early or too late";
   let description = [{
