@@ -1,7 +1,7 @@
 //===- Compiler.cpp - The compile entry point -----------------------------===//
 
 #include "croq/Compiler/Compiler.h"
-#include "ReadMLIR.h"
+#include "croq/Compiler/ReadMLIR.h"
 #include "croq/Conversion/Passes.h"
 #include "croq/Dialect/TileFlow/IR/TileFlowDialect.h"
 #include "croq/InitAll.h"

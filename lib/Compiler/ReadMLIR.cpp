@@ -1,6 +1,6 @@
 //===- ReadMLIR.cpp - MLIR as input ---------------------------------------===//
 
-#include "ReadMLIR.h"
+#include "croq/Compiler/ReadMLIR.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"

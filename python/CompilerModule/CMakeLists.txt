@@ -1,6 +1,7 @@
 croq_add_python_module(CroqPythonCompiler _compiler
   Compile.cpp
   IR.cpp
+  IRTypes.cpp
   Module.cpp
 )
 # pybind11 needs exceptions, which rule out the precompiled header.

@@ -1,7 +1,7 @@
 //===- ReadMLIR.h - MLIR as input -------------------------------*- C++ -*-===//
 
-#ifndef LIB_COMPILER_READMLIR_H
-#define LIB_COMPILER_READMLIR_H
+#ifndef CROQ_COMPILER_READMLIR_H
+#define CROQ_COMPILER_READMLIR_H
 
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/Support/SourceMgr.h"
@@ -14,4 +14,4 @@ mlir::OwningOpRef<mlir::ModuleOp> readMLIR(llvm::SourceMgr &sourceMgr,
 
 } // namespace croq
 
-#endif // LIB_COMPILER_READMLIR_H
+#endif // CROQ_COMPILER_READMLIR_H
