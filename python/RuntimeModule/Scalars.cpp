@@ -33,9 +33,13 @@ static void storeInteger(const Parameter &parameter, py::handle object,
 
 static double readReal(const Parameter &parameter, py::handle object) {
   double real = PyFloat_AsDouble(object.ptr());
-  if (real == -1 && PyErr_Occurred())
+  if (real != -1 || !PyErr_Occurred())
+    return real;
+  if (!PyErr_ExceptionMatches(PyExc_OverflowError))
     refuse(parameter, object, "a real number");
-  return real;
+  PyErr_Clear();
+  raise(valueError, "parameter '{}' of type {} is too large for any float",
+        parameter.name, parameter.typeName);
 }
 
 static void storeFloat(const Parameter &parameter, double real, void *value) {

@@ -80,6 +80,8 @@ def test_small_floats(widen):
     y = np.array([1, 1.5, 0, 0, -4, 0], types.float8_e5m2)[::2]
     expected = np.array([2.25, -4.5, 12], types.bfloat16)
     np.testing.assert_array_equal(widen(x, y, 1.5), expected, strict=True)
+    with pytest.raises(ValueError, match="'factor' of type bf16 is too large"):
+        widen(x, y, 10**400)
 
 
 GOOD = np.zeros((2, 3), np.float32)
