@@ -26,8 +26,8 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CroqPCH.cpp CONTENT "")
 add_library(CroqPCH OBJECT ${PROJECT_BINARY_DIR}/CroqPCH.cpp)
 target_precompile_headers(CroqPCH PRIVATE ${croq_pch_headers})
 
-# A precompiled header holds absolute paths. So that checkouts share a cache, it
-# stays out of ccache, which hashes this summary in its place.
+# The precompiled header is large, and differs with each build of it. It stays out
+# of ccache, which hashes this summary in its place.
 set_target_properties(CroqPCH PROPERTIES CXX_COMPILER_LAUNCHER "")
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CMakeFiles/CroqPCH.dir/cmake_pch.hxx.pch.sum
      CONTENT "${LLVM_PACKAGE_VERSION};${croq_pch_headers}")
