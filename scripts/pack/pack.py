@@ -88,6 +88,8 @@ def main() -> None:
         for distribution in BUNDLED:
             bundle(distribution, pack / "bundled")
         record(pack / "store", options.pytest_arguments)
+        shutil.make_archive(str(pack / "store"), "gztar", pack / "store")
+        shutil.rmtree(pack / "store")
         pack.replace(target)
 
     size = sum(file.stat().st_size for file in target.rglob("*") if file.is_file())

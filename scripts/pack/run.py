@@ -99,7 +99,8 @@ def main() -> int:
 
     results = options.results.absolute()
     results.mkdir(parents=True, exist_ok=True)
-    common = [f"--device={options.device}", f"--store={PACK / 'store'}"]
+    shutil.unpack_archive(PACK / "store.tar.gz", BUILD / "store")
+    common = [f"--device={options.device}", f"--store={BUILD / 'store'}"]
     statuses = {}
     if options.only != "benchmarks":
         statuses["tests"] = run_tests([*common, *pytest_arguments], results)
