@@ -279,8 +279,7 @@ private:
 
   Summary summarizeRegions(Operation *op) {
     Summary summary = visitRegions(op);
-    while (isa<ForeachOp, scf::ForOp, scf::WhileOp>(op) &&
-           orderIterations(summary, op))
+    while (isLoop(op) && orderIterations(summary, op))
       summary = visitRegions(op);
     if (isNarrower(op) || isa<InThreadsOp>(op))
       return {getAll(op, summary.exposed, &Summary::exposed),

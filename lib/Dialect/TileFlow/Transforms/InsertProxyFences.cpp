@@ -45,12 +45,12 @@ public:
 private:
   Unfenced visitRegions(Operation *op) {
     Unfenced state = Unfenced::None;
-    bool isLoop = isa<ForeachOp, scf::ForOp, scf::WhileOp>(op);
     for (Region &region : op->getRegions())
       for (Block &block : region)
-        state = std::max(state, visit(block, isLoop ? state : Unfenced::None));
+        state =
+            std::max(state, visit(block, isLoop(op) ? state : Unfenced::None));
     // The next iteration inherits what this one leaves.
-    if (isLoop && state != Unfenced::None && hasSyncPoint(op))
+    if (isLoop(op) && state != Unfenced::None && hasSyncPoint(op))
       for (Region &region : op->getRegions())
         visit(region.front(), state);
     return state;

@@ -128,7 +128,7 @@ Operation *tileflow::makeGrouped(Operation *op) {
 SmallVector<Operation *> tileflow::getLoops(Operation *op) {
   SmallVector<Operation *> loops;
   for (op = op->getParentOp(); isInKernel(op); op = op->getParentOp())
-    if (isa<ForeachOp, scf::ForOp, scf::WhileOp>(op))
+    if (isLoop(op))
       loops.push_back(op);
   return loops;
 }

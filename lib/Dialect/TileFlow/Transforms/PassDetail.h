@@ -59,6 +59,10 @@ mlir::Operation *setFuture(mlir::Operation *op, mlir::Type future);
 /// Makes a transfer or a multiplication `grouped`.
 mlir::Operation *makeGrouped(mlir::Operation *op);
 
+inline bool isLoop(mlir::Operation *op) {
+  return llvm::isa<ForeachOp, mlir::scf::ForOp, mlir::scf::WhileOp>(op);
+}
+
 /// The loops around `op` inside its kernel, innermost first.
 llvm::SmallVector<mlir::Operation *> getLoops(mlir::Operation *op);
 

@@ -94,8 +94,7 @@ private:
       // byte.
       bool isSplit = parent != launch && (control.divergence != Level::Block ||
                                           !control.mask.all());
-      bool isCarried = isa<ForeachOp, scf::ForOp, scf::WhileOp>(parent) &&
-                       !parent->isAncestor(alloc);
+      bool isCarried = isLoop(parent) && !parent->isAncestor(alloc);
       if (isSplit || isCarried)
         extend(lifetime, ranges[parent]);
       if (auto region = dyn_cast<InThreadsOp>(parent);
