@@ -12,6 +12,7 @@ croq_add_doc(TileFlow Dialect/TileFlow/IR/TileFlowOps.td -gen-dialect-doc -diale
 croq_add_doc(MemRefOps Dialect/TileFlow/IR/MemRefOps.td -gen-op-doc)
 croq_add_doc(TypeInterfaces Dialect/TileFlow/IR/TileFlowInterfaces.td -gen-type-interface-docs)
 croq_add_doc(OpInterfaces Dialect/TileFlow/IR/TileFlowInterfaces.td -gen-op-interface-docs)
+croq_add_doc(CheckPasses Dialect/TileFlow/Transforms/Checks.td -gen-pass-doc)
 croq_add_doc(TileFlowPasses Dialect/TileFlow/Transforms/Passes.td -gen-pass-doc)
 croq_add_doc(ConversionPasses Conversion/Passes.td -gen-pass-doc)
 croq_add_doc(PipelinePasses Pipelines/Passes.td -gen-pass-doc)

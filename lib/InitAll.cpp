@@ -4,6 +4,7 @@
 
 #include "croq/Conversion/Passes.h"
 #include "croq/Dialect/TileFlow/IR/TileFlowDialect.h"
+#include "croq/Dialect/TileFlow/Transforms/Checks.h"
 #include "croq/Dialect/TileFlow/Transforms/Passes.h"
 #include "croq/Pipelines/Pipelines.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -42,6 +43,7 @@ void croq::registerAllDialects(DialectRegistry &registry) {
 
 static void registerPasses() {
   using namespace croq;
+  tileflow::registerTileFlowCheckPasses();
   registerConversionPasses();
   registerPipelines();
   tileflow::registerTileFlowPasses();

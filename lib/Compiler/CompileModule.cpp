@@ -23,7 +23,8 @@ std::unique_ptr<Compilation> croq::compileModule(ModuleOp module,
   // No view is left at this stage.
   OwningOpRef<ModuleOp> lowered = module.clone();
   PassManager passes(lowered.get()->getName());
-  buildPipeline(passes, Stage::NVGPU, {options.arch, !options.kernelsOnly});
+  buildPipeline(passes, Stage::NVGPU,
+                {options.arch, !options.kernelsOnly, options.runtimeCheck});
   std::string bytecode;
   llvm::raw_string_ostream os(bytecode);
   if (failed(passes.run(*lowered)) || failed(writeBytecodeToFile(*lowered, os)))

@@ -52,22 +52,31 @@ std::unique_ptr<Compilation>
 Compilation::create(std::unique_ptr<llvm::MemoryBuffer> source,
                     const CompileOptions &options, raw_ostream &diagnostics) {
   std::unique_ptr<Compilation> self(new Compilation(diagnostics));
+  self->handler.format = options.diagnosticFormat;
+  self->handler.warnings = options.warnings;
   self->lineInfo = options.lineInfo;
   self->timingManager.setEnabled(options.timing);
   self->timing = self->timingManager.getRootScope();
   self->sourceMgr.AddNewSourceBuffer(std::move(source), SMLoc());
-  if (failed(self->load(options)) || failed(self->lower(options)))
+  // The functions that were read without an error have their own reported.
+  bool isRead = succeeded(self->load(options));
+  if (!self->module || failed(self->lower(options)) || !isRead ||
+      self->handler.hasFatalWarning())
     return nullptr;
   return self;
 }
 
 LogicalResult Compilation::load(const CompileOptions &options) {
   TimingScope scope = timing.nest("Read");
+  bool isComplete = true;
   module = options.isMlir ? readMLIR(sourceMgr, &context)
-                          : importCo(sourceMgr, &context, options.import);
-  if (module && options.afterRead)
+                          : importCoFunctions(sourceMgr, &context,
+                                              options.import, isComplete);
+  if (!module || !isComplete)
+    return failure();
+  if (options.afterRead)
     options.afterRead(*module, sourceMgr);
-  return success(static_cast<bool>(module));
+  return success();
 }
 
 LogicalResult
@@ -87,7 +96,8 @@ LogicalResult Compilation::lower(const CompileOptions &options) {
   if (failed(stage))
     return failure();
   bool isLowered = *stage == Stage::NVVM;
-  PipelineOptions pipeline{options.arch, /*host=*/!options.kernelsOnly};
+  PipelineOptions pipeline{options.arch, /*host=*/!options.kernelsOnly,
+                           options.runtimeCheck};
   if (pipeline.arch.empty() &&
       !(*module)->hasAttr(
           tileflow::TileFlowDialect::ArchAttrHelper::getNameStr()))
@@ -147,7 +157,7 @@ LogicalResult Compilation::compile(Variant &variant, bool needsCubin) {
       return failure();
     code.cubin = std::move(*cubin);
   }
-  return success();
+  return failure(handler.hasFatalWarning());
 }
 
 FailureOr<DeviceCode> Compilation::compileFastVariant(bool needsCubin) {

@@ -341,6 +341,6 @@ void IRGen::emitFunction(const ast::Function &syntax) {
     last = nullptr;
   emitStatements(body.drop_back(last ? 1 : 0));
   emitReturn(last);
-  if (!diags.hadError() && !isLookingAhead)
+  if (!diags.hadErrorInFunction() && !isLookingAhead)
     simplify();
 }

@@ -207,7 +207,7 @@ Entity IRGen::emitMmaScale(const ast::OperationExpr &expr) {
         builder.getBlock()->findAncestorOpInBlock(*user))
       products.push_back(product);
   // After an error, a product may be missing or ill-shaped.
-  if (diags.hadError())
+  if (diags.hadErrorInFunction())
     return Invalid();
   if (!products.empty())
     return scaleProducts(accumulator, products, expr.operands[1],

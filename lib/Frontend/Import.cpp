@@ -19,6 +19,28 @@ using tileflow::TileFlowDialect;
 OwningOpRef<ModuleOp> croq::importCo(llvm::SourceMgr &sourceMgr,
                                      MLIRContext *context,
                                      const ImportOptions &options) {
+  bool isComplete = true;
+  OwningOpRef<ModuleOp> module =
+      importCoFunctions(sourceMgr, context, options, isComplete);
+  return isComplete ? std::move(module) : nullptr;
+}
+
+/// Takes back what was emitted if the function has an error.
+static void emitFunction(ModuleOp module, const ast::TranslationUnit &unit,
+                         const ast::Function &function, Diagnostics &diags) {
+  diags.startFunction();
+  IRGen(module, unit, diags).emitFunction(function);
+  if (diags.hadErrorInFunction())
+    for (func::FuncOp emitted :
+         llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
+      if (emitted.getName() == function.name.text)
+        emitted.erase();
+}
+
+OwningOpRef<ModuleOp> croq::importCoFunctions(llvm::SourceMgr &sourceMgr,
+                                              MLIRContext *context,
+                                              const ImportOptions &options,
+                                              bool &isComplete) {
   Diagnostics diags(sourceMgr, context);
   ast::TranslationUnit unit;
   if (failed(parse(sourceMgr, options, diags, unit)))
@@ -45,9 +67,10 @@ OwningOpRef<ModuleOp> croq::importCo(llvm::SourceMgr &sourceMgr,
       (void)diags.error(name.loc, "redefinition of '" + name.text + "'",
                         previous->second, "the previous definition is here");
     else if (!diags.isSaturated())
-      IRGen(*module, unit, diags).emitFunction(function);
+      emitFunction(*module, unit, function, diags);
   }
-  if (diags.hadError() || failed(verify(*module)))
+  isComplete = !diags.hadError();
+  if (failed(verify(*module)))
     return nullptr;
   return module;
 }

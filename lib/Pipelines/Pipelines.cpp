@@ -1,9 +1,11 @@
 //===- Pipelines.cpp - Running and resuming stages ------------------------===//
 
 #include "croq/Pipelines/Pipelines.h"
+#include "croq/Dialect/TileFlow/IR/Assertions.h"
 #include "croq/Dialect/TileFlow/IR/TileFlowDialect.h"
 #include "croq/Target/Arch.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/PassRegistry.h"
 
 namespace croq {
@@ -18,6 +20,7 @@ static constexpr StringLiteral kArchAttr =
     tileflow::TileFlowDialect::ArchAttrHelper::getNameStr();
 static constexpr StringLiteral kStageAttr =
     tileflow::TileFlowDialect::StageAttrHelper::getNameStr();
+static constexpr StringLiteral kSoundAttr = "tileflow.sound";
 
 namespace {
 struct StageInfo {
@@ -67,6 +70,43 @@ static LogicalResult recordArch(ModuleOp module, StringRef name) {
   return success();
 }
 
+/// The checks are made in the first stage, so the level is fixed from then on.
+static LogicalResult recordRuntimeCheck(ModuleOp module, StringRef name,
+                                        Stage done) {
+  if (name.empty())
+    return success();
+  auto level = tileflow::parseRuntimeCheck(name);
+  if (!level)
+    return emitError(module.getLoc(),
+                     tileflow::describeUnknownRuntimeCheck(name));
+  if (done != Stage::Source && level != tileflow::getRuntimeCheck(module))
+    return emitError(module.getLoc(), "this IR was checked with another level "
+                                      "of run-time checks than '")
+           << name << "'";
+  module->setAttr(tileflow::kRuntimeCheckAttr,
+                  StringAttr::get(module.getContext(), name));
+  return success();
+}
+
+namespace {
+/// Ends a stage's passes on a function, which only one without errors reaches.
+struct MarkSound : PassWrapper<MarkSound, OperationPass<func::FuncOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(MarkSound)
+  StringRef getName() const override { return "MarkSound"; }
+  void runOnOperation() override {
+    getOperation()->setAttr(kSoundAttr, UnitAttr::get(&getContext()));
+  }
+};
+} // namespace
+
+/// Clears the marks, and erases the functions that have none.
+static void keepSoundFunctions(ModuleOp module) {
+  for (func::FuncOp function :
+       llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
+    if (!function->removeAttr(kSoundAttr))
+      function.erase();
+}
+
 namespace {
 struct RunStages : croq::impl::RunStagesBase<RunStages> {
   using Base::Base;
@@ -89,7 +129,8 @@ struct RunStages : croq::impl::RunStagesBase<RunStages> {
   LogicalResult runStages(ModuleOp module) {
     FailureOr<Stage> done = getStage(module);
     FailureOr<Stage> last = parseStage(module.getLoc(), until);
-    if (failed(done) || failed(last) || failed(recordArch(module, arch)))
+    if (failed(done) || failed(last) || failed(recordArch(module, arch)) ||
+        failed(recordRuntimeCheck(module, runtimeCheck, *done)))
       return failure();
 
     // Some upstream patterns report an error and then claim success.
@@ -104,11 +145,17 @@ struct RunStages : croq::impl::RunStagesBase<RunStages> {
       if (info.stage <= *done || info.stage > *last)
         continue;
       OpPassManager &passes = stages.emplace_back(buildStage(info));
-      if (failed(runPipeline(passes, module)) || sawError)
+      bool isPerFunction = info.stage <= Stage::Planned;
+      if (isPerFunction)
+        passes.addNestedPass<func::FuncOp>(std::make_unique<MarkSound>());
+      sawError |= failed(runPipeline(passes, module));
+      if (isPerFunction)
+        keepSoundFunctions(module);
+      else if (sawError)
         return failure();
       module->setAttr(kStageAttr, StringAttr::get(&getContext(), info.name));
     }
-    return success();
+    return failure(sawError);
   }
 
   void runOnOperation() override {
@@ -123,6 +170,9 @@ struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
   Option<bool> host{
       *this, "host", llvm::cl::init(true),
       llvm::cl::desc("If false, keep only the fast variant of the kernels")};
+  Option<std::string> runtimeCheck{
+      *this, "runtime-check",
+      llvm::cl::desc("none, entry, low, medium, high or all (the default)")};
 };
 } // namespace
 
@@ -130,8 +180,8 @@ void croq::buildPipeline(OpPassManager &passes, Stage until,
                          const PipelineOptions &options) {
   for (const StageInfo &info : kStages)
     if (info.stage == until)
-      passes.addPass(
-          createRunStages({info.name.str(), options.arch, options.host}));
+      passes.addPass(createRunStages(
+          {info.name.str(), options.arch, options.host, options.runtimeCheck}));
 }
 
 static void registerPipeline(StringRef name, StringRef description,
@@ -139,7 +189,8 @@ static void registerPipeline(StringRef name, StringRef description,
   PassPipelineRegistration<PipelineFlags>(
       name, description,
       [until](OpPassManager &passes, const PipelineFlags &flags) {
-        buildPipeline(passes, until, {flags.arch, flags.host});
+        buildPipeline(passes, until,
+                      {flags.arch, flags.host, flags.runtimeCheck});
       });
 }
 

@@ -1,6 +1,7 @@
 //===- Stages.cpp - The passes of each stage ------------------------------===//
 
 #include "croq/Conversion/Passes.h"
+#include "croq/Dialect/TileFlow/Transforms/Checks.h"
 #include "croq/Dialect/TileFlow/Transforms/Passes.h"
 #include "croq/Pipelines/Pipelines.h"
 
@@ -16,9 +17,8 @@ void croq::buildCheck(OpPassManager &passes, const PipelineOptions &options) {
   functions.addPass(createCheckPlacement());
   functions.addPass(createLowerShapes());
   functions.addPass(createFormLaunches());
-  functions.addPass(createCheckBounds());
-  functions.addPass(createCheckFutures());
-  functions.addPass(createCheckWindows());
+  functions.addPass(createRunChecks());
+  functions.addPass(createDropAssertions());
   functions.addPass(createInferEffects());
 }
 
@@ -61,6 +61,8 @@ void croq::buildLowerToNVGPU(OpPassManager &passes,
 
 void croq::buildLowerHost(OpPassManager &passes,
                           const PipelineOptions &options) {
+  passes.addNestedPass<func::FuncOp>(
+      tileflow::createDropAssertions({.host = true}));
   passes.addPass(options.host ? createConvertHostToLauncher()
                               : createDropHostCode());
 }

@@ -19,9 +19,23 @@ namespace fs = llvm::sys::fs;
 
 static constexpr StringLiteral kResultName = "return";
 
+static DiagnosticFormat reportFormat = DiagnosticFormat::Text;
+
+void croq::setReportFormat(DiagnosticFormat format) { reportFormat = format; }
+
 LogicalResult croq::reportError(const Twine &message) {
-  llvm::WithColor::error(llvm::errs(), "croq") << message << '\n';
+  if (reportFormat == DiagnosticFormat::Json)
+    printJsonMessage("error", message.str(), llvm::errs());
+  else
+    llvm::WithColor::error(llvm::errs(), "croq") << message << '\n';
   return failure();
+}
+
+static void reportNote(StringRef message) {
+  if (reportFormat == DiagnosticFormat::Json)
+    printJsonMessage("note", message, llvm::errs());
+  else
+    llvm::WithColor::note(llvm::errs(), "croq") << message << '\n';
 }
 
 static LogicalResult report(llvm::Error error) {
@@ -29,7 +43,7 @@ static LogicalResult report(llvm::Error error) {
     return success();
   bool isComplete = error.isA<RuntimeError>();
   std::string message = llvm::toString(std::move(error));
-  if (!isComplete)
+  if (!isComplete || reportFormat == DiagnosticFormat::Json)
     return reportError(message);
   llvm::errs() << message << '\n';
   return failure();
@@ -247,8 +261,7 @@ static LogicalResult runFunction(Compilation &compilation, Runner &runner,
     return failure();
 
   if (run.device == "auto" && !run.profile && runner.isSimulator())
-    llvm::WithColor::note(llvm::errs(), "croq")
-        << "no GPU was found; running on the simulator\n";
+    reportNote("no GPU was found; running on the simulator");
   if (failed(call(runner, *entry, function, *values)))
     return failure();
 

@@ -1,6 +1,7 @@
 //===- CroqMain.cpp - The command line of `croq` --------------------------===//
 
 #include "ImportFlags.h"
+#include "croq/Dialect/TileFlow/IR/Assertions.h"
 #include "croq/Tools/Commands.h"
 #include "croq/Tools/Main.h"
 
@@ -30,6 +31,19 @@ struct Flags {
   cl::opt<bool> lineInfo{"line-info",
                          cl::desc("Name source lines in device code"),
                          cl::cat(category), cl::sub(commands)};
+  cl::opt<std::string> runtimeCheck{
+      "runtime-check", cl::value_desc("none|entry|low|medium|high|all"),
+      cl::desc("Which checks are made at run time (default: all)"),
+      cl::cat(category), cl::sub(commands)};
+  cl::alias runtimeCheckAlias{"rtc", cl::aliasopt(runtimeCheck)};
+  cl::opt<bool> noRuntimeCheck{"disable-runtime-check", cl::Hidden,
+                               cl::sub(commands)};
+  cl::opt<DiagnosticFormat> diagnostics{
+      "diagnostics", cl::desc("How errors and warnings are printed"),
+      cl::values(clEnumValN(DiagnosticFormat::Text, "text", "For people"),
+                 clEnumValN(DiagnosticFormat::Json, "json",
+                            "One object on each line")),
+      cl::cat(category), cl::sub(commands)};
   cl::opt<bool> timing{"timing", cl::desc("Print the time of each step"),
                        cl::cat(category), cl::sub(commands)};
 
@@ -105,6 +119,7 @@ static std::string getRuntimeDirectory(const char *argv0) {
 }
 
 static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
+  setReportFormat(flags.diagnostics);
   if (flags.explain)
     return reportError("'croq explain' is not supported yet");
   if (!flags.check && !flags.build && !flags.run)
@@ -113,8 +128,15 @@ static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
     return reportError("no input file");
   if (!flags.arch.empty() && !lookupArch(flags.arch))
     return reportError(describeUnknownArch(flags.arch));
+  if (!flags.runtimeCheck.empty() &&
+      !tileflow::parseRuntimeCheck(flags.runtimeCheck))
+    return reportError(
+        tileflow::describeUnknownRuntimeCheck(flags.runtimeCheck));
 
   CompileOptions options;
+  options.runtimeCheck =
+      flags.noRuntimeCheck ? "none" : flags.runtimeCheck.getValue();
+  options.diagnosticFormat = flags.diagnostics;
   options.import = flags.import.get();
   options.arch = flags.arch;
   options.lineInfo = flags.lineInfo;

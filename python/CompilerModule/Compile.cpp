@@ -72,7 +72,7 @@ void croq::python::populateCompile(py::module_ &module) {
       [](std::string_view source, const std::string &name, bool isMlir,
          Strings defines, Strings includeDirs, std::string arch,
          const std::string &defaultArch, bool lineInfo,
-         const std::string &runtimeDirectory) {
+         std::string runtimeCheck, const std::string &runtimeDirectory) {
         auto buffer = llvm::MemoryBuffer::getMemBufferCopy(source, name);
         CompileOptions options;
         options.import.defines = std::move(defines);
@@ -81,6 +81,7 @@ void croq::python::populateCompile(py::module_ &module) {
         options.defaultArch = [&] { return defaultArch; };
         options.isMlir = isMlir || mlir::isBytecode(*buffer);
         options.lineInfo = lineInfo;
+        options.runtimeCheck = std::move(runtimeCheck);
         Output output;
         {
           py::gil_scoped_release unlocked;
@@ -90,7 +91,7 @@ void croq::python::populateCompile(py::module_ &module) {
       },
       py::arg("source"), py::arg("name"), py::arg("is_mlir"),
       py::arg("defines"), py::arg("include_dirs"), py::arg("arch"),
-      py::arg("default_arch"), py::arg("line_info"),
+      py::arg("default_arch"), py::arg("line_info"), py::arg("runtime_check"),
       py::arg("runtime_directory"));
 
   module.def("find_tools", [] {

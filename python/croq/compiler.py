@@ -42,6 +42,7 @@ class _Options(NamedTuple):
     arch: str
     default_arch: str
     line_info: bool
+    runtime_check: str
 
 
 def compile(
@@ -53,6 +54,7 @@ def compile(
     device: str | Context = "auto",
     language: Literal["co", "mlir"] | None = None,
     line_info: bool = False,
+    runtime_check: Literal["none", "entry", "low", "medium", "high", "all"] | None = None,
 ) -> Kernels:
     """Compiles the file at a `Path`, source text, MLIR bytecode, or a module of `croq.ir`.
 
@@ -71,6 +73,7 @@ def compile(
         arch=arch or "",
         default_arch="" if arch else choose_context(device)[0].arch,
         line_info=line_info,
+        runtime_check=runtime_check or "",
     )
     key = [_cache.digest(text), repr(options), _toolchain.identify()]
     outputs = _look_up(key) or _build(key, text, options)

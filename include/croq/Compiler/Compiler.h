@@ -3,6 +3,7 @@
 #ifndef CROQ_COMPILER_COMPILER_H
 #define CROQ_COMPILER_COMPILER_H
 
+#include "croq/Compiler/DiagnosticPrinter.h"
 #include "croq/Frontend/Import.h"
 #include "croq/Target/Arch.h"
 #include "croq/Target/Host.h"
@@ -32,6 +33,10 @@ struct CompileOptions {
   bool kernelsOnly = false;
   /// Whether device code names its source lines, for profilers and reports.
   bool lineInfo = false;
+  /// A level of run-time checks; empty for the input's, or else `all`.
+  std::string runtimeCheck;
+  DiagnosticFormat diagnosticFormat = DiagnosticFormat::Text;
+  Warnings warnings = Warnings::Show;
   /// Prints the time of each step to standard error.
   bool timing = false;
   /// Sees the program as it was read, and the files that it came from.
@@ -89,7 +94,7 @@ private:
   mlir::TimingScope timing;
   mlir::MLIRContext context;
   llvm::SourceMgr sourceMgr;
-  mlir::SourceMgrDiagnosticHandler handler;
+  DiagnosticPrinter handler;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   const Arch *arch = nullptr;
   bool lineInfo = false;

@@ -52,6 +52,8 @@ public:
   /// Counts an error that a verifier has reported.
   void countError() { ++errorCount; }
   bool hadError() const { return errorCount > 0; }
+  void startFunction() { earlierErrorCount = errorCount; }
+  bool hadErrorInFunction() const { return errorCount > earlierErrorCount; }
   /// Whether further errors would go unreported, so that work can stop.
   bool isSaturated() const { return errorCount > kMaxErrors; }
 
@@ -64,6 +66,7 @@ private:
   llvm::SourceMgr &sourceMgr;
   mlir::MLIRContext *context;
   unsigned errorCount = 0;
+  unsigned earlierErrorCount = 0;
   unsigned warningCount = 0;
 };
 

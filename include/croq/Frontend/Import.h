@@ -34,6 +34,12 @@ mlir::OwningOpRef<mlir::ModuleOp> importCo(llvm::SourceMgr &sourceMgr,
                                            mlir::MLIRContext *context,
                                            const ImportOptions &options);
 
+/// The same, but an error in a function only leaves that function out, and
+/// clears `isComplete`.
+mlir::OwningOpRef<mlir::ModuleOp>
+importCoFunctions(llvm::SourceMgr &sourceMgr, mlir::MLIRContext *context,
+                  const ImportOptions &options, bool &isComplete);
+
 } // namespace croq
 
 #endif // CROQ_FRONTEND_IMPORT_H

@@ -10,7 +10,8 @@ def RunStages : Pass<"tileflow-run-stages", "::mlir::ModuleOp"> {
   let description = [{
     The module records its last stage in `tileflow.stage` and its target in
     `tileflow.arch`, so that IR printed after any stage can be resumed. Each
-    named pipeline is this pass with another `until`.
+    named pipeline is this pass with another `until`. After an error, the
+    other functions go on for their diagnostics.
   }];
   let options = [
     Option<"until", "until", "std::string", [{"nvvm"}],
@@ -19,6 +20,8 @@ def RunStages : Pass<"tileflow-run-stages", "::mlir::ModuleOp"> {
            "The target, if the module names none (default: sm_90a)">,
     Option<"host", "host", "bool", "true",
            "If false, keep only the fast variant of the kernels">,
+    Option<"runtimeCheck", "runtime-check", "std::string", "",
+           "none, entry, low, medium, high or all (the default)">,
   ];
 }
 

@@ -22,6 +22,8 @@ struct PipelineOptions {
   std::string arch;
   /// If false, only the fast variant of the kernels is wanted, and no launcher.
   bool host = true;
+  /// A level of run-time checks; empty for the module's, or else `all`.
+  std::string runtimeCheck = {};
 };
 
 /// Adds a pass that takes a module from wherever it is to `until`.

@@ -41,6 +41,9 @@ mlir::LogicalResult runCommand(llvm::StringRef input, CompileOptions options,
 /// Prints an error that is the fault of no source line.
 mlir::LogicalResult reportError(const llvm::Twine &message);
 
+/// How the errors that come from outside a Compilation are printed.
+void setReportFormat(DiagnosticFormat format);
+
 } // namespace croq
 
 #endif // CROQ_TOOLS_COMMANDS_H

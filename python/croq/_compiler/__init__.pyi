@@ -9,6 +9,7 @@ def compile(
     arch: str,
     default_arch: str,
     line_info: bool,
+    runtime_check: str,
     runtime_directory: bytes,
 ) -> dict[str, Any]: ...
 def find_tools() -> dict[str, str | None]: ...

@@ -1,4 +1,5 @@
 croq_add_library(CroqTileFlowDialect
+  Assertions.cpp
   Builders.cpp
   ControlOps.cpp
   DmaOps.cpp

@@ -1,6 +1,7 @@
 //===- ShapeOps.cpp - Extents, tuples and assertions ----------------------===//
 
 #include "Syntax.h"
+#include "croq/Dialect/TileFlow/IR/Assertions.h"
 #include "croq/Dialect/TileFlow/IR/TileFlowOps.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Matchers.h"
@@ -217,16 +218,11 @@ LogicalResult AssertOp::verify() {
   if (getValues().size() > kMaxValues)
     return emitOpError() << "shows at most " << kMaxValues << " values, not "
                          << getValues().size();
-  for (StringRef rest = getMessage(); rest.contains('{');) {
-    rest = rest.split('{').second;
-    unsigned position = 0;
-    if (!rest.consume_front("{") &&
-        (rest.consumeInteger(10, position) || !rest.consume_front("}") ||
-         position >= getValues().size()))
-      return emitOpError() << "has a '{' that names none of its "
-                           << getValues().size()
-                           << " values; write '{{' for a brace";
-  }
+  if (!formatMessage(getMessage(),
+                     SmallVector<std::string>(getValues().size())))
+    return emitOpError() << "has a '{' that names none of its "
+                         << getValues().size()
+                         << " values; write '{{' for a brace";
   return success();
 }
 

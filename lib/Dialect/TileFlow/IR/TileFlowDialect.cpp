@@ -1,5 +1,6 @@
 //===- TileFlowDialect.cpp - Registration and versioning ------------------===//
 
+#include "croq/Dialect/TileFlow/IR/Assertions.h"
 #include "croq/Dialect/TileFlow/IR/MemRefOps.h"
 #include "croq/Target/Arch.h"
 #include "mlir/Bytecode/BytecodeImplementation.h"
@@ -86,6 +87,7 @@ LogicalResult TileFlowDialect::verifyOperationAttribute(Operation *op,
     return checkVersion(emitError, version.getInt());
   }
   if (attr.getName() != ArchAttrHelper::getNameStr() &&
+      attr.getName() != kRuntimeCheckAttr &&
       attr.getName() != StageAttrHelper::getNameStr())
     return success();
   auto name = dyn_cast<StringAttr>(attr.getValue());
@@ -93,6 +95,8 @@ LogicalResult TileFlowDialect::verifyOperationAttribute(Operation *op,
     return emitError() << attr.getName() << " must be a string";
   if (attr.getName() == ArchAttrHelper::getNameStr() && !lookupArch(name))
     return emitError() << describeUnknownArch(name);
+  if (attr.getName() == kRuntimeCheckAttr && !parseRuntimeCheck(name))
+    return emitError() << describeUnknownRuntimeCheck(name);
   return success();
 }
 

@@ -1,6 +1,7 @@
 //===- ViewTypes.cpp - Partition, strided and window views ----------------===//
 
 #include "Syntax.h"
+#include "croq/Dialect/TileFlow/IR/Assertions.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/DialectImplementation.h"
 
@@ -165,8 +166,8 @@ static LogicalResult verifyStatic(EmitErrorFn emitError,
     auto value = dyn_cast<AffineConstantExpr>(requirement.value);
     if (!value || value.getValue() >= requirement.minimum)
       continue;
-    auto [before, after] = StringRef(requirement.message).split("{0}");
-    return emitError() << before << value.getValue() << after;
+    return emitError() << *formatMessage(requirement.message,
+                                         std::to_string(value.getValue()));
   }
   return success();
 }

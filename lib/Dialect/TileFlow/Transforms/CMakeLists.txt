@@ -7,6 +7,7 @@ croq_add_library(CroqTileFlowTransforms
   CheckFutures.cpp
   CheckPlacement.cpp
   CheckWindows.cpp
+  DropAssertions.cpp
   ElectProducers.cpp
   ExpandCollectives.cpp
   ExpandFolds.cpp
@@ -28,6 +29,7 @@ croq_add_library(CroqTileFlowTransforms
   PipelineLoops.cpp
   PlanSharedMemory.cpp
   PrivatizeBuffers.cpp
+  RunChecks.cpp
   SpecializeVariants.cpp
   SynchronizeClusters.cpp
   WidenWindows.cpp

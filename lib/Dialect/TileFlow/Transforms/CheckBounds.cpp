@@ -3,6 +3,7 @@
 #include "Obligations.h"
 #include "PassDetail.h"
 #include "croq/Analysis/Tma.h"
+#include "croq/Dialect/TileFlow/IR/Assertions.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace croq::tileflow {
@@ -83,7 +84,8 @@ public:
       check(op);
     // The IR changes only now, since the prover remembers it.
     for (auto [op, condition] : skips)
-      skipUnless(op, condition);
+      if (isCheckedAtRunTime(op))
+        skipUnless(op, condition);
     for (auto [operand, condition, harmless] : replacements) {
       ImplicitLocOpBuilder builder(operand->getOwner()->getLoc(),
                                    operand->getOwner());
@@ -113,7 +115,7 @@ private:
 
   /// After a failed check on the device, `operand` becomes `harmless`.
   void defuse(OpOperand &operand, Value check, int64_t harmless) {
-    if (check)
+    if (check && isCheckedAtRunTime(operand.getOwner()))
       replacements.push_back({&operand, check, harmless});
   }
 

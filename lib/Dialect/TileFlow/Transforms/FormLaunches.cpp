@@ -240,17 +240,23 @@ struct FormLaunchesPass : tileflow::impl::FormLaunchesBase<FormLaunchesPass> {
     for (ParallelOp outermost : getInnerLevels(function)) {
       if (isInKernel(outermost))
         continue;
-      if (failed(resolveLevels(outermost, Level::Auto)))
-        return signalPassFailure();
+      if (failed(resolveLevels(outermost, Level::Auto))) {
+        signalPassFailure();
+        continue;
+      }
       SmallVector<int64_t> cluster;
       if (outermost.getLevel() == Level::Cluster &&
-          !(outermost = mergeCluster(outermost, cluster).value_or(nullptr)))
-        return signalPassFailure();
+          !(outermost = mergeCluster(outermost, cluster).value_or(nullptr))) {
+        signalPassFailure();
+        continue;
+      }
       captureVariables(outermost);
       Prover prover;
       FailureOr<Poly> threads = countThreads(prover, outermost);
-      if (failed(threads))
-        return signalPassFailure();
+      if (failed(threads)) {
+        signalPassFailure();
+        continue;
+      }
       ImplicitLocOpBuilder builder(outermost.getLoc(), outermost);
       LaunchOp launch =
           formLaunch(outermost, function.getName(),

@@ -2,6 +2,8 @@
 
 #include "Obligations.h"
 
+#include "croq/Dialect/TileFlow/IR/Assertions.h"
+
 using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
@@ -36,18 +38,9 @@ std::string Obligations::describeValue(const Poly &value) const {
 }
 
 std::string Obligations::format(const Obligation &obligation) const {
-  std::string text;
-  for (StringRef rest = obligation.message; !rest.empty();) {
-    auto [literal, after] = rest.split('{');
-    text += literal;
-    rest = after;
-    unsigned position = 0;
-    if (rest.consume_front("{"))
-      text += '{';
-    else if (!rest.consumeInteger(10, position) && rest.consume_front("}"))
-      text += describeValue(obligation.values[position]);
-  }
-  return text;
+  auto values = llvm::map_to_vector(
+      obligation.values, [&](const Poly &poly) { return describeValue(poly); });
+  return formatMessage(obligation.message, values).value_or(obligation.message);
 }
 
 bool Obligations::settle(Obligation &obligation, const Facts &facts) {

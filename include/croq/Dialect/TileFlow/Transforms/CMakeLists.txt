@@ -1,3 +1,5 @@
+set(LLVM_TARGET_DEFINITIONS Checks.td)
+mlir_tablegen(Checks.h.inc -gen-pass-decls -name TileFlowCheck)
 set(LLVM_TARGET_DEFINITIONS Passes.td)
 mlir_tablegen(Passes.h.inc -gen-pass-decls -name TileFlow)
 croq_add_tablegen_target(CroqTileFlowPassIncGen)
