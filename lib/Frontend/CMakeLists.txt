@@ -6,7 +6,9 @@ croq_add_library(CroqFrontend
   GenExpr.cpp
   GenFragment.cpp
   GenFunction.cpp
+  GenLaunch.cpp
   GenMma.cpp
+  GenPrint.cpp
   GenShape.cpp
   GenStmt.cpp
   GenTransfer.cpp

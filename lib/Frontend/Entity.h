@@ -41,6 +41,8 @@ struct Tuple {
   llvm::SmallVector<Scalar, 0> members;
   /// The same as one value, if there is one already.
   mlir::Value packed = nullptr;
+  /// Whether it prints in brackets rather than braces.
+  bool isShape = false;
 };
 
 struct Span {
@@ -71,6 +73,11 @@ struct Events {
   /// The indices so far, in row-major order; null before the first.
   mlir::Value position = nullptr;
   bool isCyclic = false;
+};
+
+/// A parameter that says where launches go.
+struct Stream {
+  mlir::Value value;
 };
 
 /// A scalar that can be assigned.
@@ -104,7 +111,7 @@ struct Nothing {};
 /// Only names stand for a `Variable` or `Counters`; reading one gives its
 /// value.
 using Entity = std::variant<Invalid, Nothing, Scalar, Tuple, Span, Collection,
-                            Future, Events, Variable, Counters>;
+                            Future, Events, Stream, Variable, Counters>;
 
 inline bool isInvalid(const Entity &entity) {
   return std::holds_alternative<Invalid>(entity);

@@ -32,6 +32,7 @@ Invalid IRGen::expected(StringRef what, const Entity &found) {
         return "the span " + describe(span.value.getType());
       },
       [](const Collection &) { return std::string("a collection of tiles"); },
+      [](const Stream &) { return std::string("a stream"); },
       [](const Future &) { return std::string("a future"); },
       [](const Events &events) {
         return std::string(events.shape.empty() ? "an event"
@@ -307,8 +308,7 @@ Entity IRGen::emitAssert(const ast::CallExpr &call) {
 }
 
 static constexpr StringRef kPlannedFunctions[] = {
-    "select",       "print",        "println",      "print!",
-    "println!",     "__atomic_add", "__atomic_sub", "__atomic_exch",
+    "select",       "__atomic_add", "__atomic_sub", "__atomic_exch",
     "__atomic_min", "__atomic_max", "__atomic_and", "__atomic_or",
     "__atomic_xor", "__atomic_cas", "__bar_arrive", "__bar_sync",
     "__cpp__"};
@@ -317,6 +317,8 @@ Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
   ast::Exprs args = call.args;
   if (name == "__to")
     return emitCast(call);
+  if (llvm::is_contained({"print", "println", "print!", "println!"}, name))
+    return emitPrint(name, args);
   if (name == "assert")
     return emitAssert(call);
   if (llvm::is_contained(kReductions, name))
@@ -327,7 +329,8 @@ Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
                        .Default(getBuiltinArity(name));
   if (arity == 0) {
     SmallVector<StringRef> known = getBuiltinNames();
-    known.append({"cdiv", "copy", "assert", "all_reduce_sum"});
+    known.append(
+        {"cdiv", "copy", "assert", "all_reduce_sum", "print", "println"});
     llvm::append_range(known, kReductions);
     if (unit.isIntrinsic(name) || name.starts_with("__lib_"))
       unsupported("calling the C++ function '" + name + "'");

@@ -2,6 +2,7 @@
 
 #include "IRGen.h"
 #include "Parser.h"
+#include "croq/Dialect/TileFlow/IR/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -100,15 +101,16 @@ Type IRGen::getSpanParameterType(const ast::TypeSpec &spec) {
 Type IRGen::getParameterType(const ast::Parameter &parameter) {
   const ast::TypeSpec &spec = parameter.type;
   bool isSpan = spec.kind == TypeKind::Span;
-  if (spec.kind == TypeKind::Stream)
-    unsupported("a stream");
-  else if (!isSpan && spec.kind != TypeKind::Scalar)
+  bool isStream = spec.kind == TypeKind::Stream;
+  if (!isSpan && !isStream && spec.kind != TypeKind::Scalar)
     error() << "a parameter is a scalar or a span, such as 'f32 [M, N] a'";
   else if (spec.storage && !(isSpan && spec.storage.is("global")))
     error() << (isSpan ? "a" : "a scalar") << " parameter cannot be '"
             << spec.storage.text << "'";
   else if (parameter.isReference && (!isSpan || spec.storage))
     error() << "'&' applies only to a span in host memory";
+  else if (isStream)
+    return builder.getIntegerType(64, /*isSigned=*/false);
   else
     return isSpan ? getSpanParameterType(spec) : getScalarType(spec.element);
   return nullptr;
@@ -132,12 +134,16 @@ void IRGen::declareParameter(const ast::Parameter &parameter) {
     attrs.set(TileFlowDialect::kNameAttr, builder.getStringAttr(name.text));
   if (type.isUnsignedInteger())
     attrs.set(TileFlowDialect::kUnsignedAttr, builder.getUnitAttr());
+  bool isStream = parameter.type.kind == TypeKind::Stream;
+  if (isStream)
+    attrs.set(kStreamAttr, builder.getUnitAttr());
   argumentAttrs.push_back(attrs.getDictionary(builder.getContext()));
   Value argument = function.front().addArgument(getSignless(type), loc());
 
   auto span = dyn_cast<SpanTypeInterface>(type);
   if (!span) {
-    declare(name, bindScalar(parameter.type, {argument, type}));
+    declare(name, isStream ? Stream{argument}
+                           : bindScalar(parameter.type, {argument, type}));
     return;
   }
   declare(name, Span{argument});

@@ -94,7 +94,7 @@ Scalar IRGen::getExtent(Value span, unsigned dim) {
 }
 
 Tuple IRGen::getShape(Value span) {
-  Tuple shape{{}, create<ShapeOfOp>(span)};
+  Tuple shape{{}, create<ShapeOfOp>(span), /*isShape=*/true};
   for (unsigned dim : llvm::seq(getSpanType(span).getRank()))
     shape.members.push_back(getExtent(span, dim));
   return shape;
@@ -200,6 +200,8 @@ Entity IRGen::emitList(const ast::ListExpr &list) {
   llvm::SaveAndRestore derived(derivationBase,
                                list.base ? &base : derivationBase);
   FailureOr<Tuple> tuple = emitTuple(list.elements);
+  if (succeeded(tuple))
+    tuple->isShape = !list.isBraced;
   return succeeded(tuple) ? *tuple : Entity();
 }
 
@@ -222,6 +224,7 @@ Entity IRGen::applyToTuples(StringRef op, const Entity &lhs,
   }
 
   Tuple result;
+  result.isShape = a->isShape || b->isShape;
   for (auto [x, y] : llvm::zip(a->members, b->members))
     if (!result.members.emplace_back(applyBinary(op, x, y)))
       return Invalid();

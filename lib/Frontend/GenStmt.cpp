@@ -49,9 +49,11 @@ void IRGen::emitStatement(const ast::Stmt *stmt) {
     auto guard = at(attribute.name.loc);
     if (attribute.name.is("schedule"))
       schedule = emitSchedule(stmt, attribute.args);
-    else
-      refuseName("attribute", attribute.name.text, {"schedule"},
-                 {"launch_bounds", "maxnreg"});
+    else if (!isLaunchAttribute(attribute))
+      refuseName("attribute", attribute.name.text,
+                 {"schedule", "launch_bounds", "maxnreg"}, {});
+    else if (!isa<ast::ParallelStmt>(stmt))
+      error() << "'" << attribute.name.text << "' stands before a 'parallel'";
   }
   auto guard = at(stmt->loc);
   llvm::TypeSwitch<const ast::Stmt *>(stmt)
@@ -148,10 +150,6 @@ FailureOr<Level> IRGen::getLevel(const ast::Word &level) {
 }
 
 void IRGen::emitParallel(const ast::ParallelStmt &stmt) {
-  if (stmt.isAsync || stmt.stream)
-    unsupported("a launch on a stream");
-  if (stmt.isCooperative)
-    unsupported("a cooperative launch");
   if (stmt.levelArgument)
     unsupported("an argument to a level");
 
@@ -161,7 +159,10 @@ void IRGen::emitParallel(const ast::ParallelStmt &stmt) {
                                getBounds(indices));
   start(indices, op.getBody()->getArguments());
   llvm::SaveAndRestore inKernel(kernel, kernel ? kernel : op);
-  emitBody(op.getBody(), stmt.body);
+  emitLaunchOptions(stmt, op);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(op.getBody());
+  emitScoped(stmt.body);
 }
 
 //===----------------------------------------------------------------------===//
@@ -364,6 +365,8 @@ void IRGen::emitInThreads(const ast::InThreadsStmt &stmt) {
 }
 
 void IRGen::emitSync(const ast::SyncStmt &stmt) {
+  if (emitGridBarrier(stmt))
+    return;
   if (!stmt.what.is("barrier") && !stmt.what.is("shared"))
     return void(unsupported("'sync." + stmt.what.text + "'"));
   FailureOr<Level> level = stmt.level ? getLevel(stmt.level) : Level::Block;

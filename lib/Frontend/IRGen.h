@@ -16,6 +16,10 @@
 
 #include <deque>
 
+namespace croq::tileflow {
+class LaunchOptionsOp;
+} // namespace croq::tileflow
+
 namespace croq::frontend {
 
 /// Generates one function. A method that fails has reported why, unless it met
@@ -168,6 +172,23 @@ private:
   Entity emitCast(const ast::CallExpr &call);
   Entity emitAssert(const ast::CallExpr &call);
   LogicalResult checkArity(StringRef name, size_t count, size_t expectedCount);
+
+  // Streams and launch options (GenLaunch.cpp).
+  static bool isLaunchAttribute(const ast::Modifier &attribute);
+  mlir::IntegerAttr emitLaunchLimit(const ast::Expr *expr, bool mayBeOpen);
+  void applyLaunchAttribute(tileflow::LaunchOptionsOp options,
+                            const ast::Modifier &attribute);
+  Value findStream(const ast::Word &name);
+  void emitLaunchOptions(const ast::ParallelStmt &stmt,
+                         tileflow::ParallelOp level);
+  bool emitGridBarrier(const ast::SyncStmt &stmt);
+
+  // Printing (GenPrint.cpp).
+  LogicalResult visitPrinted(ast::Exprs args,
+                             llvm::function_ref<void(StringRef)> addText,
+                             llvm::function_ref<void(const Scalar &)> addValue);
+  Entity emitStaticPrint(ast::Exprs args);
+  Entity emitPrint(StringRef name, ast::Exprs args);
 
   // Shapes and tuples (GenShape.cpp).
   FailureOr<Tuple> toTuple(const Entity &entity);

@@ -65,11 +65,17 @@ CroqStatus croqEndCall(CroqContext *context, CroqStatus status) {
   if (!context->connection)
     return CROQ_ERROR;
   Call &call = context->connection->call;
+  // Memory is freed, or handed over, in the order of the context's stream.
+  if (call.ownsMemory() && withDevice(context, nullptr, [](Connection &c) {
+                             c.launcher.join();
+                           }) != CROQ_OK)
+    status = CROQ_ERROR;
   if (status == CROQ_OK && call.hasHostSpans())
     status = withDevice(context, nullptr, [&](Connection &c) {
       c.launcher.synchronize();
       call.copyBack();
     });
+  context->connection->launcher.detach();
   call.release(/*keepResult=*/status == CROQ_OK);
   return status;
 }
@@ -132,6 +138,7 @@ CroqStatus croqReturnSpan(CroqContext *context, const CroqSpan *device,
 CroqStatus croqCopyToHost(CroqContext *context, void *host, const void *device,
                           uint64_t bytes) {
   return withDevice(context, nullptr, [&](Connection &c) {
+    c.launcher.join();
     c.queue.copyToHost(host, device, bytes);
     c.launcher.pollFault();
   });
@@ -140,6 +147,7 @@ CroqStatus croqCopyToHost(CroqContext *context, void *host, const void *device,
 CroqStatus croqCopyToDevice(CroqContext *context, void *device,
                             const void *host, uint64_t bytes) {
   return withDevice(context, nullptr, [&](Connection &c) {
+    c.launcher.join();
     c.queue.copyToDevice(device, host, bytes);
   });
 }
@@ -156,8 +164,17 @@ CroqStatus croqEncodeTensorMap(CroqContext *context, const char *where,
 CroqStatus croqLaunch(CroqContext *context, const char *where,
                       const CroqKernel *kernel, const int64_t grid[3],
                       int64_t threads, int64_t sharedBytes, void **parameters) {
+  return croqLaunchWith(context, where, kernel, grid, threads, sharedBytes,
+                        parameters, /*flags=*/0, /*stream=*/nullptr);
+}
+
+CroqStatus croqLaunchWith(CroqContext *context, const char *where,
+                          const CroqKernel *kernel, const int64_t grid[3],
+                          int64_t threads, int64_t sharedBytes,
+                          void **parameters, int32_t flags, void *stream) {
   return withDevice(context, where, [&](Connection &c) {
-    c.launcher.launch(*kernel, grid, threads, sharedBytes, parameters);
+    c.launcher.launch(*kernel, grid, threads, sharedBytes, parameters, flags,
+                      stream);
   });
 }
 

@@ -25,6 +25,7 @@ public:
   CroqSpan returnSpan(const CroqSpan &device, bool onHost);
 
   bool hasHostSpans() const { return isMirrored || !mirrors.empty(); }
+  bool ownsMemory() const { return !allocations.empty(); }
   /// Updates the written host spans and a result on the host.
   void copyBack() const;
   /// Frees what the caller does not keep, and readies this for the next call.

@@ -102,6 +102,8 @@ public:
         driver.cuCtxSynchronize();
       for (const auto &[id, module] : modules)
         driver.cuModuleUnload(module);
+      if (orderingEvent)
+        driver.cuEventDestroy(orderingEvent);
       for (void *memory : mappedMemory)
         driver.cuMemFreeHost(memory);
     }
@@ -196,6 +198,13 @@ public:
   void launch(KernelHandle kernel, const LaunchShape &shape, void **parameters,
               Stream stream) override {
     ContextScope scope(driver, context);
+    if (shape.isCooperative)
+      return driver.check(driver.cuLaunchCooperativeKernel(
+                              kernel, shape.grid[0], shape.grid[1],
+                              shape.grid[2], shape.block[0], shape.block[1],
+                              shape.block[2], shape.sharedBytes, stream,
+                              parameters),
+                          "launch all blocks of the kernel at once");
     driver.check(driver.cuLaunchKernel(
                      kernel, shape.grid[0], shape.grid[1], shape.grid[2],
                      shape.block[0], shape.block[1], shape.block[2],
@@ -206,6 +215,19 @@ public:
   void synchronize(Stream stream) override {
     ContextScope scope(driver, context);
     driver.check(driver.cuStreamSynchronize(stream), "finish the GPU's work");
+  }
+
+  /// A wait is for the record before it, so one event serves them all.
+  void orderStreams(Stream earlier, Stream later) override {
+    ContextScope scope(driver, context);
+    if (!orderingEvent)
+      driver.check(
+          driver.cuEventCreate(&orderingEvent, cuda::eventWithoutTiming),
+          "create an event");
+    driver.check(driver.cuEventRecord(orderingEvent, earlier),
+                 "order two streams");
+    driver.check(driver.cuStreamWaitEvent(later, orderingEvent, 0),
+                 "order two streams");
   }
 
 private:
@@ -271,6 +293,7 @@ private:
   cuda::Driver driver;
   int device = 0;
   Handle context = nullptr;
+  Handle orderingEvent = nullptr;
   DeviceProperties properties;
   std::unordered_map<uint64_t, Handle> modules;
   std::vector<void *> mappedMemory;

@@ -15,7 +15,7 @@ namespace croq::runtime::cuda {
 
 /// CUresult; 0 is success.
 using Result = int;
-/// CUcontext, CUmodule, CUfunction or CUstream.
+/// CUcontext, CUmodule, CUfunction, CUstream or CUevent.
 using Handle = void *;
 using Address = unsigned long long;
 
@@ -27,6 +27,7 @@ inline constexpr int functionMaxDynamicSharedBytes = 8;
 inline constexpr int jitErrorLogBuffer = 5;
 inline constexpr int jitErrorLogBufferBytes = 6;
 inline constexpr unsigned hostAllocDeviceMap = 2;
+inline constexpr unsigned eventWithoutTiming = 2;
 
 inline constexpr int tensorMapU8 = 0;
 inline constexpr int tensorMapU16 = 1;
@@ -67,6 +68,10 @@ inline constexpr int fillWithZeros = 0;
   X(cuMemcpyHtoDAsync, _v2, Address, const void *, size_t, Handle)             \
   X(cuMemcpyDtoHAsync, _v2, void *, Address, size_t, Handle)                   \
   X(cuStreamSynchronize, , Handle)                                             \
+  X(cuStreamWaitEvent, , Handle, Handle, unsigned)                             \
+  X(cuEventCreate, , Handle *, unsigned)                                       \
+  X(cuEventDestroy, _v2, Handle)                                               \
+  X(cuEventRecord, , Handle, Handle)                                           \
   X(cuModuleLoadDataEx, , Handle *, const void *, unsigned, int *, void **)    \
   X(cuModuleUnload, , Handle)                                                  \
   X(cuModuleGetFunction, , Handle *, Handle, const char *)                     \
@@ -74,6 +79,8 @@ inline constexpr int fillWithZeros = 0;
   X(cuFuncSetAttribute, , Handle, int, int)                                    \
   X(cuLaunchKernel, , Handle, unsigned, unsigned, unsigned, unsigned,          \
     unsigned, unsigned, unsigned, Handle, void **, void **)                    \
+  X(cuLaunchCooperativeKernel, , Handle, unsigned, unsigned, unsigned,         \
+    unsigned, unsigned, unsigned, unsigned, Handle, void **)                   \
   X(cuTensorMapEncodeTiled, , void *, int, uint32_t, void *, const uint64_t *, \
     const uint64_t *, const uint32_t *, const uint32_t *, int, int, int, int)
 

@@ -4,6 +4,7 @@
 
 #include "Error.h"
 
+#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <mutex>
@@ -123,10 +124,12 @@ Launcher::LoadedKernel &Launcher::getKernel(const CroqKernel &kernel) {
 }
 
 void Launcher::launch(const CroqKernel &kernel, const int64_t *grid,
-                      int64_t threads, int64_t sharedBytes, void **parameters) {
+                      int64_t threads, int64_t sharedBytes, void **parameters,
+                      int32_t flags, Stream stream) {
   if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0 || threads == 0)
     return;
   LaunchShape shape = checkShape(grid, threads, sharedBytes);
+  shape.isCooperative = flags & CROQ_LAUNCH_COOPERATIVE;
   LoadedKernel &loaded = getKernel(kernel);
   if (kernel.messageCount) {
     allParameters.assign(parameters, parameters + kernel.parameterCount);
@@ -134,7 +137,22 @@ void Launcher::launch(const CroqKernel &kernel, const int64_t *grid,
     allParameters.push_back(&loaded.firstMessage);
     parameters = allParameters.data();
   }
-  queue.device->launch(loaded.handle, shape, parameters, queue.stream);
+  bool isAsync = flags & CROQ_LAUNCH_ASYNC;
+  if (!isAsync)
+    join();
+  if (!(flags & CROQ_LAUNCH_ON_STREAM) || stream == queue.stream)
+    return queue.device->launch(loaded.handle, shape, parameters, queue.stream);
+  queue.device->orderStreams(queue.stream, stream);
+  queue.device->launch(loaded.handle, shape, parameters, stream);
+  if (std::ranges::find(unjoined, stream) == unjoined.end())
+    unjoined.push_back(stream);
+  if (!isAsync)
+    join();
+}
+
+void Launcher::joinAll() {
+  for (; !unjoined.empty(); unjoined.pop_back())
+    queue.device->orderStreams(unjoined.back(), queue.stream);
 }
 
 void Launcher::raiseFault() {

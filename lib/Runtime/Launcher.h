@@ -23,7 +23,16 @@ public:
   void checkArch(const char *arch) const;
 
   void launch(const CroqKernel &kernel, const int64_t *grid, int64_t threads,
-              int64_t sharedBytes, void **parameters);
+              int64_t sharedBytes, void **parameters, int32_t flags,
+              Stream stream);
+
+  /// Has the queue's stream wait for the asynchronous launches of this call.
+  void join() {
+    if (!unjoined.empty())
+      joinAll();
+  }
+  /// Leaves them for the caller to wait for.
+  void detach() { unjoined.clear(); }
 
   /// Throws a failed check that has reached the host, without waiting for one.
   void pollFault() {
@@ -32,6 +41,7 @@ public:
   }
 
   void synchronize() {
+    join();
     queue.device->synchronize(queue.stream);
     pollFault();
   }
@@ -46,6 +56,7 @@ private:
                          int64_t sharedBytes) const;
   LoadedKernel &getKernel(const CroqKernel &kernel);
   KernelHandle load(const CroqKernel &kernel) const;
+  void joinAll();
   [[noreturn]] void raiseFault();
 
   const Queue &queue;
@@ -56,6 +67,7 @@ private:
   /// number n is at index n - 1.
   std::vector<std::string> messages;
   CroqFault *fault = nullptr;
+  std::vector<Stream> unjoined;
   /// Kept between launches for its capacity.
   std::vector<void *> allParameters;
 };

@@ -19,7 +19,8 @@ Cluster::Cluster(const Launch &launch, Grid &grid)
     blocks.emplace_back(*this, rank);
 }
 
-void Cluster::start() {
+void Cluster::start(uint64_t newNumber) {
+  number = newNumber;
   std::ranges::fill(memory.shared, poisonByte);
   memory.exitedBlocks = 0;
   ++memory.changeCount;
@@ -73,15 +74,23 @@ bool Cluster::waitForChange(bool mayReadMemory) {
       std::exchange(announcedChanges, memory.changeCount) != memory.changeCount;
   if (!grid.waitForChange(gridVersion, hasChanged))
     return false;
+  retrySpinning();
+  return true;
+}
+
+void Cluster::retrySpinning() {
   for (Block &block : blocks)
     for (Warp &warp : block.getWarps())
       warp.retrySpinning();
-  return true;
+}
+
+bool Cluster::hasExited() const {
+  return std::ranges::all_of(blocks, &Block::hasExited);
 }
 
 void Cluster::runToEnd() {
   uint64_t quietInstructions = 0;
-  while (!std::ranges::all_of(blocks, &Block::hasExited)) {
+  while (!hasExited()) {
     if (grid.hasFailedBefore(number))
       return;
     uint64_t changes = memory.changeCount;
@@ -101,12 +110,34 @@ void Cluster::runToEnd() {
   }
 }
 
+void Cluster::runUntilWaiting() {
+  retrySpinning();
+  for (uint64_t quiet = 0; !hasExited() && quiet <= maxQuietInstructions;) {
+    uint64_t changes = memory.changeCount;
+    uint64_t completed = runRound();
+    if (completed == 0 && !std::ranges::any_of(blocks, &Block::completeCopies))
+      return;
+    quiet = changes == memory.changeCount ? quiet + completed : 0;
+  }
+}
+
 void Cluster::run(uint64_t newNumber) {
-  number = newNumber;
-  start();
+  start(newNumber);
+  runChecked(&Cluster::runToEnd);
+}
+
+bool Cluster::takeTurn() {
+  if (hasExited())
+    return false;
+  uint64_t changes = memory.changeCount;
+  runChecked(&Cluster::runUntilWaiting);
+  return changes != memory.changeCount;
+}
+
+void Cluster::runChecked(void (Cluster::*body)()) {
   std::exception_ptr failure;
   try {
-    runToEnd();
+    (this->*body)();
   } catch (const runtime::DeviceError &) {
     failure = std::current_exception();
   }

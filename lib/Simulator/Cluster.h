@@ -18,6 +18,13 @@ public:
   /// Throws DeviceError. Returns early if an earlier cluster has failed.
   void run(uint64_t number);
 
+  /// In a cooperative launch, clusters start together and then take turns.
+  void start(uint64_t number);
+  /// Runs until all threads wait. Returns whether others may now get further.
+  bool takeTurn();
+  bool hasExited() const;
+  [[noreturn]] void reportDeadlock(const std::string &cause) const;
+
   const Launch &getLaunch() const { return launch; }
   uint64_t getNumber() const { return number; }
   ClusterMemory &getMemory() { return memory; }
@@ -27,12 +34,13 @@ public:
   std::string takeOutput();
 
 private:
-  void start();
+  void runChecked(void (Cluster::*body)());
+  void runUntilWaiting();
+  void retrySpinning();
   void runToEnd();
   uint64_t runRound();
   uint64_t runAhead(Block &block);
   bool waitForChange(bool mayReadMemory);
-  [[noreturn]] void reportDeadlock(const std::string &cause) const;
 
   const Launch &launch;
   Grid &grid;

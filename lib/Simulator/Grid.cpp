@@ -3,6 +3,7 @@
 #include "Grid.h"
 
 #include "Cluster.h"
+#include "Sanitizer/Sanitizer.h"
 
 #include <algorithm>
 #include <iostream>
@@ -70,17 +71,60 @@ void Grid::work() {
   announceChange();
 }
 
-void Grid::run() {
+namespace {
+/// A cluster that keeps its state, and the sanitizer's, between its turns.
+struct Resident {
+  Resident(const Launch &common, Grid &grid) : launch(common) {
+    if (common.sanitizer)
+      launch.sanitizer = &sanitizer.emplace(launch, *common.sanitizer);
+    cluster.emplace(launch, grid);
+  }
+
+  Launch launch;
+  std::optional<Sanitizer> sanitizer;
+  std::optional<Cluster> cluster;
+};
+} // namespace
+
+void Grid::runTogether() {
+  std::deque<Resident> residents;
+  std::vector<Cluster *> clusters;
+  for (uint64_t number = 0; number < clusterCount; ++number) {
+    clusters.push_back(&*residents.emplace_back(launch, *this).cluster);
+    clusters.back()->start(number);
+  }
+  Random random(launch.seed.value_or(0));
+  try {
+    for (bool hasChanged = true; hasChanged;) {
+      if (launch.seed)
+        std::ranges::shuffle(clusters, random);
+      hasChanged = false;
+      for (Cluster *cluster : clusters)
+        hasChanged |= cluster->takeTurn();
+    }
+    for (Resident &resident : residents)
+      if (!resident.cluster->hasExited())
+        resident.cluster->reportDeadlock("");
+  } catch (const runtime::DeviceError &) {
+    error = std::current_exception();
+  }
+  for (Cluster *cluster : clusters)
+    outputs[cluster->getNumber()] = cluster->takeOutput();
+}
+
+void Grid::runOnThreads() {
   unsigned count = launch.sanitizer || launch.profile
                        ? 1
                        : std::min<uint64_t>(clusterCount, getUsableCores());
   workers = count;
-  {
-    std::vector<std::jthread> threads;
-    for (unsigned index = 1; index < count; ++index)
-      threads.emplace_back([this] { work(); });
-    work();
-  }
+  std::vector<std::jthread> threads;
+  for (unsigned index = 1; index < count; ++index)
+    threads.emplace_back([this] { work(); });
+  work();
+}
+
+void Grid::run() {
+  launch.shape.isCooperative ? runTogether() : runOnThreads();
   for (const auto &[number, text] : outputs)
     if (number <= firstFailure)
       std::cout << text << std::flush;

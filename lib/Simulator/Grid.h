@@ -13,6 +13,7 @@ namespace croq::sim {
 
 /// Clusters start in order, and the error of the first one that fails is the
 /// launch's, however many host threads there are. Printing is in order too.
+/// Those of a cooperative launch take turns on one thread.
 class Grid {
 public:
   explicit Grid(const Launch &launch);
@@ -28,6 +29,8 @@ public:
 
 private:
   void work();
+  void runOnThreads();
+  void runTogether();
   void announceChange();
 
   const Launch &launch;

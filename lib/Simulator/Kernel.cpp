@@ -109,6 +109,8 @@ makeSpecialRegisters() {
   table["%laneid"] = [](Position p) { return p.index % warpSize; };
   table["%warpid"] = [](Position p) { return p.index / warpSize; };
   table["%dynamic_smem_size"] = [](Position p) { return p.dynamicSharedBytes; };
+  table["%envreg1"] = [](Position p) { return p.gridWorkspace >> 32; };
+  table["%envreg2"] = [](Position p) { return uint32_t(p.gridWorkspace); };
   auto own = [](Position p) { return laneBit(p.index % warpSize); };
   table["%lanemask_eq"] = own;
   table["%lanemask_lt"] = [=](Position p) { return own(p) - 1; };

@@ -55,6 +55,7 @@ struct ThreadPosition {
   uint32_t rank;
   uint32_t index; ///< Of the thread in its block.
   uint32_t dynamicSharedBytes;
+  uint64_t gridWorkspace;
 };
 
 using SpecialRegister = std::function<uint64_t(const ThreadPosition &)>;

@@ -30,6 +30,7 @@ ThreadPosition Launch::getPosition(uint64_t cluster, unsigned rank) const {
         p.cluster[axis] * p.clusterSize[axis] + p.blockInCluster[axis];
   p.rank = rank;
   p.dynamicSharedBytes = shape.sharedBytes;
+  p.gridWorkspace = gridWorkspace;
   return p;
 }
 

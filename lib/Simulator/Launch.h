@@ -30,6 +30,9 @@ struct Launch {
   std::optional<uint64_t> seed;
   Sanitizer *sanitizer = nullptr;
   Profile *profile = nullptr;
+  /// What the driver gives a cooperative launch. Its second word counts the
+  /// arrivals at the grid's barrier.
+  uint64_t gridWorkspace = 0;
 
   unsigned getThreadCount() const { return getVolume(shape.block); }
   uint64_t getSharedBytes() const {

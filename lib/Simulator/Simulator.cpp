@@ -68,6 +68,10 @@ void checkLaunch(const Kernel &kernel, const LaunchShape &shape) {
   if (shared > getSharedLimit(arch))
     refuse(shared, " bytes of shared memory exceed the ", getSharedLimit(arch),
            " of sm_", arch);
+  if (shape.isCooperative && getVolume(shape.grid) > countResidentBlocks(shape))
+    refuse("a cooperative grid of ", getVolume(shape.grid),
+           " blocks exceeds the ", countResidentBlocks(shape),
+           " that can run at once");
 }
 
 class Simulator final : public Device {
@@ -121,6 +125,8 @@ public:
     for (const Symbol &parameter : kernel.parameters)
       std::memcpy(launch.parameters.data() + parameter.address, *parameters++,
                   parameter.bytes);
+    if (shape.isCooperative)
+      launch.gridWorkspace = resetGridWorkspace();
     std::optional<Sanitizer> sanitizer;
     if (options.sanitize != Sanitize::Off)
       launch.sanitizer =
@@ -140,6 +146,14 @@ public:
   }
 
 private:
+  DeviceAddress resetGridWorkspace() {
+    constexpr uint64_t zeros = 0;
+    if (!gridWorkspace)
+      gridWorkspace = allocate(sizeof(zeros), nullptr);
+    copyToDevice(gridWorkspace, &zeros, sizeof(zeros), nullptr);
+    return gridWorkspace;
+  }
+
   uint8_t *getBytes(DeviceAddress address, uint64_t bytes) const {
     const Allocation *allocation = memory.find(address, bytes);
     if (!allocation)
@@ -151,11 +165,21 @@ private:
   Options options;
   std::optional<Profile> profile;
   GlobalMemory memory;
+  DeviceAddress gridWorkspace = 0;
   std::map<uint64_t, Module> modules; ///< By the id of their image.
   std::vector<std::unique_ptr<Kernel>> kernels;
 };
 
 } // namespace
+
+uint64_t countResidentBlocks(const LaunchShape &shape) {
+  constexpr uint64_t processors = 132, maxBlocks = 32, maxThreads = 2048;
+  constexpr uint64_t sharedBytes = 228 << 10, reservedBytes = 1 << 10;
+  return processors *
+         std::min({maxBlocks,
+                   maxThreads / alignTo(getVolume(shape.block), warpSize),
+                   sharedBytes / (shape.sharedBytes + reservedBytes)});
+}
 
 std::unique_ptr<runtime::Device> createSimulator(const Options &options) {
   return std::make_unique<Simulator>(options);

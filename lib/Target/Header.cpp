@@ -44,6 +44,8 @@ static std::string quote(StringRef name) {
 }
 
 static std::string getCppType(const Parameter &value, bool isConst) {
+  if (value.isStream)
+    return "host::Stream";
   StringRef element = kTypeNames[value.type->code];
   if (value.storage == Parameter::Storage::Scalar)
     return element.str();

@@ -86,6 +86,8 @@ static json::Value toJSON(const Parameter &parameter) {
   json::Object object = printType(parameter);
   object["name"] = json::fixUTF8(parameter.name);
   object["written"] = parameter.written;
+  if (parameter.isStream)
+    object["stream"] = true;
   return object;
 }
 
@@ -103,6 +105,7 @@ static bool fromJSON(const json::Value &value, Parameter &parameter,
   std::string type, storage;
   if (!mapper || !mapper.map("type", type) || !mapper.map("storage", storage) ||
       !mapper.mapOptional("name", parameter.name) ||
+      !mapper.mapOptional("stream", parameter.isStream) ||
       !mapper.mapOptional("written", parameter.written))
     return false;
 

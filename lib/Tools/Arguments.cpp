@@ -143,6 +143,10 @@ Expected<Array> ArgumentBuilder::generate(const Parameter &parameter) {
   if (!array)
     return array;
   StringRef value = values.lookup(parameter.name);
+  if (parameter.isStream && !value.empty())
+    return createStringError("a stream takes no value; it is the default one");
+  if (parameter.isStream)
+    value = "0";
   if (value.empty())
     array->fillRandomly(options.seed ^ xxh3_64bits(parameter.name));
   else if (Error error = array->fill(value))

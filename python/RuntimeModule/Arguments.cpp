@@ -15,7 +15,8 @@ Parameter::Parameter(py::handle parameter)
       type(py::module_::import("croq._types")
                .attr("code_of")(typeName)
                .cast<int32_t>()),
-      written(parameter.attr("written").cast<bool>()) {
+      written(parameter.attr("written").cast<bool>()),
+      isStream(parameter.attr("is_stream").cast<bool>()) {
   auto place = parameter.attr("storage").cast<std::string>();
   storage = place == "scalar" ? Storage::Scalar
             : place == "host" ? Storage::Host

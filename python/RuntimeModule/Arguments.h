@@ -21,6 +21,7 @@ struct Parameter {
   int32_t type;
   Storage storage;
   bool written;
+  bool isStream;
 };
 
 /// How to read the arrays of one Python class.

@@ -56,8 +56,28 @@ static void storeFloat(const Parameter &parameter, double real, void *value) {
   }
 }
 
+/// The CUstream of CUDA's stream protocol, of PyTorch's or CuPy's stream, or of
+/// None.
+static py::object getStreamHandle(const Parameter &parameter,
+                                  py::handle object) {
+  if (object.is_none())
+    return py::int_(0);
+  if (py::hasattr(object, "__cuda_stream__"))
+    return object.attr("__cuda_stream__")()[py::int_(1)];
+  for (const char *name : {"cuda_stream", "ptr"})
+    if (py::hasattr(object, name))
+      return object.attr(name);
+  raise(
+      typeError,
+      "parameter '{}' must be a stream, its handle or None, but is of type {}",
+      parameter.name, py::type::handle_of(object).attr("__name__"));
+}
+
 void croq::python::convertScalar(const Parameter &parameter, py::handle object,
                                  void *value) {
+  if (parameter.isStream && !PyLong_Check(object.ptr()))
+    return storeInteger<uint64_t>(parameter, getStreamHandle(parameter, object),
+                                  value);
   switch (parameter.type) {
   case CROQ_BOOL:
     *static_cast<char *>(value) = readReal(parameter, object) != 0 ? 1 : 0;

@@ -23,11 +23,13 @@ class Parameter(NamedTuple):
     storage: Literal["global", "host", "scalar"]
     written: bool
     shape: tuple[int | str | None, ...] = ()
+    is_stream: bool = False
 
     @classmethod
     def from_json(cls, entry: dict[str, Any]) -> Parameter:
         name, shape = entry.get("name", "return"), tuple(entry.get("shape", ()))
-        return cls(name, entry["type"], entry["storage"], entry.get("written", False), shape)
+        written, is_stream = entry.get("written", False), entry.get("stream", False)
+        return cls(name, entry["type"], entry["storage"], written, shape, is_stream)
 
 
 class Function(_runtime.Function):

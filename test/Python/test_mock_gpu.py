@@ -108,3 +108,39 @@ def test_tensor_maps_are_cached(trace, library):
     gemm = library(HERE.parents[1] / "examples" / "gemm_hopper.co", "sm_90a")
     launch = "launch on GPU 0, stream 0"
     assert trace(code, gemm) == [launch, "encode", launch]
+
+
+def test_streams_are_ordered_by_events_and_nothing_waits_on_the_host(trace, library):
+    path = library("""
+    __co__ void ordered(stream s, global f32 [N] x) {
+      parallel<s> p by N : block<cooperative> x.at(p) += 1;
+    }
+    __co__ void apart(stream s0, stream s1, global f32 [N] x, global f32 [N] y, bool then) {
+      parallel.async<s0> p by N : block x.at(p) += 1;
+      parallel.async<s1> p by N : block y.at(p) += 1;
+      if (then) parallel p by N : block x.at(p) += y.at(p);
+    }""")
+    code = """
+        x, y = upload([0]), upload([10])
+        kernels.ordered(None, x), kernels.apart(0, 0, x, y, True)
+        note("start")
+        kernels.ordered(types.SimpleNamespace(__cuda_stream__=lambda: (0, 5)), x)
+        kernels.apart(types.SimpleNamespace(cuda_stream=6), types.SimpleNamespace(ptr=7), x, y, 0)
+        kernels.apart(6, 7, x, y, True)
+        note("stop")
+        assert x.numpy() == 29
+    """
+    forks = [
+        line
+        for stream in (6, 7)
+        for line in (f"stream {stream} follows stream 0", f"launch on GPU 0, stream {stream}")
+    ]
+    assert trace(code, path) == [
+        "stream 5 follows stream 0",
+        "cooperative launch on GPU 0, stream 5",
+        "stream 0 follows stream 5",
+        *forks * 2,
+        "stream 0 follows stream 7",
+        "stream 0 follows stream 6",
+        "launch on GPU 0, stream 0",
+    ]

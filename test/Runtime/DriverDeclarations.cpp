@@ -54,6 +54,7 @@ static_assert(functionMaxDynamicSharedBytes ==
 static_assert(jitErrorLogBuffer == CU_JIT_ERROR_LOG_BUFFER);
 static_assert(jitErrorLogBufferBytes == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
 static_assert(hostAllocDeviceMap == CU_MEMHOSTALLOC_DEVICEMAP);
+static_assert(eventWithoutTiming == CU_EVENT_DISABLE_TIMING);
 static_assert(tensorMapU8 == CU_TENSOR_MAP_DATA_TYPE_UINT8);
 static_assert(tensorMapU16 == CU_TENSOR_MAP_DATA_TYPE_UINT16);
 static_assert(tensorMapU32 == CU_TENSOR_MAP_DATA_TYPE_UINT32);

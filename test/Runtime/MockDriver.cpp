@@ -36,6 +36,10 @@ struct CUfunc_st {
   int maxDynamicSharedBytes = 48 * 1024;
 };
 
+struct CUevent_st {
+  CUstream stream = nullptr;
+};
+
 struct CUmod_st {
   std::string ptx;
   uint64_t id;
@@ -68,11 +72,17 @@ CUresult crash = CUDA_SUCCESS;
 
 const std::map<CUresult, const char *> errorNames = {
 #define NAME(error) {error, #error}
-    NAME(CUDA_ERROR_INVALID_VALUE),   NAME(CUDA_ERROR_OUT_OF_MEMORY),
-    NAME(CUDA_ERROR_NOT_INITIALIZED), NAME(CUDA_ERROR_NO_DEVICE),
-    NAME(CUDA_ERROR_INVALID_IMAGE),   NAME(CUDA_ERROR_INVALID_CONTEXT),
-    NAME(CUDA_ERROR_INVALID_PTX),     NAME(CUDA_ERROR_NOT_FOUND),
-    NAME(CUDA_ERROR_LAUNCH_FAILED),   NAME(CUDA_ERROR_INVALID_DEVICE),
+    NAME(CUDA_ERROR_INVALID_VALUE),
+    NAME(CUDA_ERROR_OUT_OF_MEMORY),
+    NAME(CUDA_ERROR_NOT_INITIALIZED),
+    NAME(CUDA_ERROR_NO_DEVICE),
+    NAME(CUDA_ERROR_INVALID_IMAGE),
+    NAME(CUDA_ERROR_INVALID_CONTEXT),
+    NAME(CUDA_ERROR_INVALID_PTX),
+    NAME(CUDA_ERROR_NOT_FOUND),
+    NAME(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE),
+    NAME(CUDA_ERROR_LAUNCH_FAILED),
+    NAME(CUDA_ERROR_INVALID_DEVICE),
 #undef NAME
 };
 
@@ -142,6 +152,23 @@ void writeErrorLog(const char *text, unsigned count,
       static_cast<char *>(byOption[CU_JIT_ERROR_LOG_BUFFER]),
       reinterpret_cast<size_t>(byOption[CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]),
       "%s", text);
+}
+
+CUresult launch(CUfunction function, const LaunchShape &shape, CUstream stream,
+                void **parameters) {
+  if (CUresult result = checkContext())
+    return result;
+  if (static_cast<int>(shape.sharedBytes) > function->maxDynamicSharedBytes)
+    return CUDA_ERROR_INVALID_VALUE;
+  if (isTraced)
+    std::fprintf(stderr, "mock: %slaunch on GPU %zu, stream %zu\n",
+                 shape.isCooperative ? "cooperative " : "", getCurrentGpu(),
+                 reinterpret_cast<size_t>(stream));
+  if (!isIdle)
+    crash = inContext(CUDA_ERROR_LAUNCH_FAILED, [&] {
+      simulator->launch(function->kernel, shape, parameters, nullptr);
+    });
+  return CUDA_SUCCESS;
 }
 
 } // namespace
@@ -222,6 +249,28 @@ CUresult cuCtxSynchronize() { return checkContext(); }
 
 CUresult cuStreamSynchronize(CUstream) {
   traceDetail("wait");
+  return checkContext();
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned) {
+  return inContext(CUDA_ERROR_INVALID_VALUE, [&] { *event = new CUevent_st; });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  delete event;
+  return checkContext();
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  event->stream = stream;
+  return checkContext();
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  if (isTraced)
+    std::fprintf(stderr, "mock: stream %zu follows stream %zu\n",
+                 reinterpret_cast<size_t>(stream),
+                 reinterpret_cast<size_t>(event->stream));
   return checkContext();
 }
 
@@ -322,21 +371,25 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
                         unsigned gridZ, unsigned blockX, unsigned blockY,
                         unsigned blockZ, unsigned sharedBytes, CUstream stream,
                         void **parameters, void **extra) {
-  if (CUresult result = checkContext())
-    return result;
-  if (extra || static_cast<int>(sharedBytes) > function->maxDynamicSharedBytes)
+  if (extra)
     return CUDA_ERROR_INVALID_VALUE;
-  if (isTraced)
-    std::fprintf(stderr, "mock: launch on GPU %zu, stream %zu\n",
-                 getCurrentGpu(), reinterpret_cast<size_t>(stream));
-  if (!isIdle)
-    crash = inContext(CUDA_ERROR_LAUNCH_FAILED, [&] {
-      simulator->launch(
-          function->kernel,
-          {{gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes},
-          parameters, nullptr);
-    });
-  return CUDA_SUCCESS;
+  return launch(function,
+                {{gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes},
+                stream, parameters);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gridX,
+                                   unsigned gridY, unsigned gridZ,
+                                   unsigned blockX, unsigned blockY,
+                                   unsigned blockZ, unsigned sharedBytes,
+                                   CUstream stream, void **parameters) {
+  LaunchShape shape = {{gridX, gridY, gridZ},
+                       {blockX, blockY, blockZ},
+                       sharedBytes,
+                       /*isCooperative=*/true};
+  if (uint64_t(gridX) * gridY * gridZ > croq::sim::countResidentBlocks(shape))
+    return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+  return launch(function, shape, stream, parameters);
 }
 
 CUresult cuTensorMapEncodeTiled(

@@ -159,6 +159,23 @@ CroqStatus croqLaunch(CroqContext *context, const char *where,
                       const CroqKernel *kernel, const int64_t grid[3],
                       int64_t threads, int64_t sharedBytes, void **parameters);
 
+enum {
+  /// The kernel runs on `stream`, after the work on the context's stream, which
+  /// then waits for it.
+  CROQ_LAUNCH_ON_STREAM = 1,
+  /// That wait is put off until the call does anything but another such launch.
+  /// If it does nothing more and owns no memory, there is none.
+  CROQ_LAUNCH_ASYNC = 2,
+  /// All blocks run at once, or the launch fails.
+  CROQ_LAUNCH_COOPERATIVE = 4
+};
+
+/// As croqLaunch, with any of the flags above.
+CroqStatus croqLaunchWith(CroqContext *context, const char *where,
+                          const CroqKernel *kernel, const int64_t grid[3],
+                          int64_t threads, int64_t sharedBytes,
+                          void **parameters, int32_t flags, void *stream);
+
 //===----------------------------------------------------------------------===//
 // Called by hosts
 //===----------------------------------------------------------------------===//

@@ -37,6 +37,7 @@ struct LaunchShape {
   std::array<uint32_t, 3> grid;
   std::array<uint32_t, 3> block;
   uint32_t sharedBytes;
+  bool isCooperative = false;
 };
 
 /// The defaults are the simulator's, which stands for a Hopper GPU.
@@ -79,6 +80,9 @@ public:
   virtual void launch(KernelHandle kernel, const LaunchShape &shape,
                       void **parameters, Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
+  /// Has later work on `later` wait for the work so far on `earlier`, without
+  /// blocking the host.
+  virtual void orderStreams(Stream earlier, Stream later) {}
 
   /// As croqStartProfile and croqGetProfile.
   virtual void startProfile() {

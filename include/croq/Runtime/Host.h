@@ -47,6 +47,9 @@ constexpr CroqType getType(BF16) { return CROQ_BF16; }
 constexpr CroqType getType(float) { return CROQ_F32; }
 constexpr CroqType getType(double) { return CROQ_F64; }
 
+/// A cudaStream_t or a CUstream. Null is the default stream.
+using Stream = void *;
+
 enum class Memory { Host, Device };
 
 /// An array that something else owns. Strides count elements.

@@ -31,6 +31,9 @@ struct Options {
 /// thrown by its launch.
 std::unique_ptr<runtime::Device> createSimulator(const Options &options);
 
+/// How many blocks of this shape an H100 runs at once, if their registers fit.
+uint64_t countResidentBlocks(const runtime::LaunchShape &shape);
+
 } // namespace croq::sim
 
 #endif // CROQ_SIMULATOR_SIMULATOR_H

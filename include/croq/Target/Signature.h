@@ -53,6 +53,8 @@ struct Parameter {
   Storage storage = Storage::Scalar;
   std::vector<Extent> shape;
   bool written = false;
+  /// A scalar of 64 bits that holds a CUstream.
+  bool isStream = false;
 };
 
 struct Signature {

@@ -1,6 +1,7 @@
 //===- Entry.cpp - The way into and out of a function ---------------------===//
 
 #include "HostBuilder.h"
+#include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "croq/Target/Signature.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -35,6 +36,7 @@ static FailureOr<Parameter> describeValue(Location loc, Type type,
   parameter.type = lookupElementType(element);
   if (!parameter.type || (span && !span.isInGlobalMemory()))
     return emitError(loc, "a function cannot take or return ") << type;
+  parameter.isStream = has(kStreamAttr);
   if (!span)
     return parameter;
   parameter.storage = span.getStorage() == Storage::Host

@@ -32,8 +32,11 @@ static LogicalResult checkLaunch(gpu::LaunchFuncOp launch,
     return launch.emitError(
         "a launch needs 'index' sizes, and a block of one dimension");
   if (launch.hasClusterSize() || launch.getAsyncToken() ||
-      launch.getAsyncObject() || !launch.getAsyncDependencies().empty())
-    return launch.emitError("clusters, tokens and streams are not supported");
+      !launch.getAsyncDependencies().empty())
+    return launch.emitError("clusters and tokens are not supported");
+  if (Value stream = launch.getAsyncObject();
+      stream && !stream.getType().isSignlessInteger(64))
+    return launch.emitError("a stream must be an i64");
   for (Type type : launch.getKernelOperands().getTypes())
     if (!isDeviceMemRef(type) && !isa<LLVM::LLVMPointerType>(type) &&
         !lookupElementType(type))

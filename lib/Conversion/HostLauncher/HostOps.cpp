@@ -1,10 +1,12 @@
 //===- HostOps.cpp - Spans and launches on the host -----------------------===//
 
 #include "HostBuilder.h"
+#include "croq/Conversion/PrintToLLVM.h"
 #include "croq/Target/Arch.h"
 #include "croq/Target/Signature.h"
 
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
+#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Matchers.h"
 
@@ -164,6 +166,26 @@ static Value lower(HostBuilder &builder, AssertOp op, AssertOp::Adaptor in) {
   return nullptr;
 }
 
+/// What kernels have printed comes first, and nothing stays in C's buffer.
+static Value lower(HostBuilder &builder, PrintOp op, PrintOp::Adaptor in) {
+  builder.checkedCall("croqSynchronize", {});
+  auto callLibc = [&](StringRef name, bool isVariadic, ValueRange arguments) {
+    LLVM::CallOp::create(
+        builder,
+        *LLVM::lookupOrCreateFn(builder, builder.getGlobals().getModule(), name,
+                                builder.getPointerType(), builder.getI32Type(),
+                                isVariadic),
+        arguments);
+  };
+  callLibc(
+      "printf", /*isVariadic=*/true,
+      buildPrintfArguments(builder, op, in.getValues(), [&](StringRef text) {
+        return builder.string(text);
+      }));
+  callLibc("fflush", /*isVariadic=*/false, builder.null());
+  return nullptr;
+}
+
 static Value buildElementAddress(HostBuilder &builder, Type element,
                                  Value memory, ValueRange indices) {
   return LLVM::GEPOp::create(builder, memory.getType(), element, memory,
@@ -209,13 +231,24 @@ static Value lower(HostBuilder &builder, gpu::LaunchFuncOp op,
       sharedBytes
           ? LLVM::SExtOp::create(builder, builder.getI64Type(), sharedBytes)
           : builder.i64(0);
-  builder.checkedCall(
-      "croqLaunch",
-      {builder.where(),
-       LLVM::AddressOfOp::create(builder,
-                                 builder.getGlobals().getKernel(kernel)),
-       builder.spill({in.getGridSizeX(), in.getGridSizeY(), in.getGridSizeZ()}),
-       in.getBlockSizeX(), sharedBytes, builder.spill(pointers)});
+  SmallVector<Value> arguments = {
+      builder.where(),
+      LLVM::AddressOfOp::create(builder,
+                                builder.getGlobals().getKernel(kernel)),
+      builder.spill({in.getGridSizeX(), in.getGridSizeY(), in.getGridSizeZ()}),
+      in.getBlockSizeX(),
+      sharedBytes,
+      builder.spill(pointers)};
+  Value stream = in.getAsyncObject();
+  int32_t flags = (stream ? CROQ_LAUNCH_ON_STREAM : 0) |
+                  (op->hasAttr(kAsyncAttr) ? CROQ_LAUNCH_ASYNC : 0) |
+                  (op->hasAttr(kCooperativeAttr) ? CROQ_LAUNCH_COOPERATIVE : 0);
+  if (flags != 0)
+    arguments.append({builder.i32(flags),
+                      stream ? LLVM::IntToPtrOp::create(
+                                   builder, builder.getPointerType(), stream)
+                             : builder.null()});
+  builder.checkedCall(flags != 0 ? "croqLaunchWith" : "croqLaunch", arguments);
   return nullptr;
 }
 
@@ -252,8 +285,8 @@ void croq::populateHostPatterns(const LLVMTypeConverter &converter,
   patterns.add<HostLowering<AllocOp>, HostLowering<AssertOp>,
                HostLowering<AssumeLayoutOp>, HostLowering<ExtentOp>,
                HostLowering<HasLayoutOp>, HostLowering<MemoryOp>,
-               HostLowering<OffsetOp>, HostLowering<StrideOp>,
-               HostLowering<TensorMapOp>, HostLowering<gpu::LaunchFuncOp>,
-               HostLowering<memref::LoadOp>, HostLowering<memref::StoreOp>>(
-      converter, globals);
+               HostLowering<OffsetOp>, HostLowering<PrintOp>,
+               HostLowering<StrideOp>, HostLowering<TensorMapOp>,
+               HostLowering<gpu::LaunchFuncOp>, HostLowering<memref::LoadOp>,
+               HostLowering<memref::StoreOp>>(converter, globals);
 }

@@ -1,5 +1,6 @@
 croq_add_library(CroqKernelsToNVVM
   DeviceMath.cpp
+  DevicePrint.cpp
   KernelABI.cpp
   KernelsToNVVM.cpp
   NarrowIndices.cpp

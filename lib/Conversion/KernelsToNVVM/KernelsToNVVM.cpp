@@ -74,7 +74,8 @@ struct ConvertKernelsToNVVM
     for (auto kernel : make_early_inc_range(module.getOps<gpu::GPUFuncOp>()))
       if (failed(lowerKernelABI(kernel, converter)))
         return signalPassFailure();
-    if (failed(lowerStructuredOps(module)) || failed(checkFp8Support(module)) ||
+    if (failed(lowerPrints(module, converter)) ||
+        failed(lowerStructuredOps(module)) || failed(checkFp8Support(module)) ||
         failed(convertBodies(module, converter)))
       return signalPassFailure();
     lowerToInlinePtx(module);

@@ -13,6 +13,10 @@ namespace croq {
 mlir::LogicalResult lowerKernelABI(mlir::gpu::GPUFuncOp kernel,
                                    const mlir::LLVMTypeConverter &converter);
 
+/// Replaces each `tileflow.print` with a call of the driver's `vprintf`.
+mlir::LogicalResult lowerPrints(mlir::gpu::GPUModuleOp module,
+                                const mlir::LLVMTypeConverter &converter);
+
 /// Patterns for the arithmetic that has an instruction of its own.
 void populateDeviceMathPatterns(const mlir::LLVMTypeConverter &converter,
                                 mlir::RewritePatternSet &patterns,

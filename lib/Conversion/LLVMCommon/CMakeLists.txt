@@ -1,5 +1,6 @@
 croq_add_library(CroqLLVMCommon
   IndexArithmetic.cpp
+  PrintToLLVM.cpp
   ScalarToLLVM.cpp
   StructuredOps.cpp
 

@@ -1,6 +1,7 @@
 //===- ThreadCode.cpp - Building the code of one thread -------------------===//
 
 #include "ThreadCode.h"
+#include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "croq/Dialect/TileFlow/IR/Origins.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -175,7 +176,8 @@ static bool isPlanned(Operation *op) {
   if (auto events = dyn_cast<EventAllocOp>(op))
     return hasSharedMemory && events.getOffset();
   if (auto collective = dyn_cast<CollectiveOpInterface>(op))
-    return isLaunched ? collective.getTeamAttr() != nullptr : isa<StoreOp>(op);
+    return isLaunched ? collective.getTeamAttr() != nullptr
+                      : isa<StoreOp, PrintOp>(op);
   return isLaunched || !isa<ParallelOp>(op);
 }
 

@@ -3,6 +3,7 @@
 #include "Copies.h"
 #include "Registers.h"
 #include "croq/Conversion/Passes.h"
+#include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -60,6 +61,11 @@ static void lowerApplyBody(ThreadCode &code, ApplyOp apply,
   Poly replica = layout.getReplica(prover, code.getRank());
   SmallVector<Operation *> lowered;
   apply.getBody()->walk([&](Operation *op) {
+    if (isa<PrintOp>(op) && replica != 0) {
+      ThreadCode first(prover, op);
+      first.when({-replica}, [&] { first.clone(*op); });
+      lowered.push_back(op);
+    }
     auto load = dyn_cast<LoadOp>(op);
     auto store = dyn_cast<StoreOp>(op);
     if (!load && !store)
@@ -154,6 +160,11 @@ static void lower(ThreadCode &code, StoreOp store) {
       1);
 }
 
+/// It stays, for one thread of its team to carry out.
+static void lower(ThreadCode &code, PrintOp print) {
+  code.inTeam([&] { code.clone(*print); }, 1);
+}
+
 /// The statement that next uses what `fill` writes, if its block has one.
 static Operation *findNextUse(FillOp fill) {
   Operation *next = nullptr;
@@ -195,7 +206,7 @@ static bool needsCpAsync(CopyOp copy) {
 static void lowerMemoryOps(func::FuncOp function) {
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {
-    if (isa<LoadOp, StoreOp, FillOp, AtomicCopyOp>(op) ||
+    if (isa<LoadOp, StoreOp, FillOp, AtomicCopyOp, PrintOp>(op) ||
         (isa<CopyOp>(op) && !needsCpAsync(cast<CopyOp>(op))))
       ops.push_back(op);
   });
@@ -203,7 +214,7 @@ static void lowerMemoryOps(func::FuncOp function) {
   for (Operation *op : ops) {
     ThreadCode code(prover, op);
     TypeSwitch<Operation *>(op)
-        .Case<LoadOp, StoreOp, FillOp, CopyOp, AtomicCopyOp>(
+        .Case<LoadOp, StoreOp, FillOp, CopyOp, AtomicCopyOp, PrintOp>(
             [&](auto typed) { lower(code, typed); });
   }
   for (Operation *op : ops)

@@ -1,6 +1,7 @@
 croq_add_library(CroqTileFlowToNVGPU
   Events.cpp
   Folds.cpp
+  GridBarrier.cpp
   Mma.cpp
   OutlineKernels.cpp
   TileFlowToNVGPU.cpp

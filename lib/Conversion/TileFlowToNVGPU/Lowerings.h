@@ -15,6 +15,8 @@ mlir::Value buildSharedMemory(mlir::ImplicitLocOpBuilder &builder);
 
 void buildClusterBarrier(mlir::ImplicitLocOpBuilder &builder);
 
+void lowerGridBarrier(ThreadCode &code);
+
 /// The mbarriers of one launch.
 class Events {
 public:

@@ -3,6 +3,7 @@
 #include "Lowerings.h"
 #include "croq/Analysis/Accesses.h"
 #include "croq/Conversion/Passes.h"
+#include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -172,8 +173,8 @@ static gpu::GPUFuncOp buildKernel(LaunchOp launch, ArrayRef<Value> parameters) {
   return kernel;
 }
 
-static void replaceByLaunchFunc(LaunchOp launch, gpu::GPUFuncOp kernel,
-                                ArrayRef<Value> parameters) {
+static gpu::LaunchFuncOp buildLaunchFunc(LaunchOp launch, gpu::GPUFuncOp kernel,
+                                         ArrayRef<Value> parameters) {
   ImplicitLocOpBuilder builder(launch.getLoc(), launch);
   Value one = arith::ConstantIndexOp::create(builder, 1), shared;
   SmallVector<Value> grid(launch.getBounds());
@@ -181,10 +182,32 @@ static void replaceByLaunchFunc(LaunchOp launch, gpu::GPUFuncOp kernel,
   if (launch.getSharedBytes())
     shared = builder.createOrFold<arith::IndexCastOp>(builder.getI32Type(),
                                                       launch.getSharedBytes());
-  gpu::LaunchFuncOp::create(
+  return gpu::LaunchFuncOp::create(
       builder, kernel, gpu::KernelDim3{grid[0], grid[1], grid[2]},
       gpu::KernelDim3{launch.getThreads(), one, one}, shared, parameters);
-  launch.erase();
+}
+
+static void applyOptions(LaunchOptionsOp options, gpu::GPUFuncOp kernel,
+                         gpu::LaunchFuncOp launch) {
+  using NVVM::NVVMDialect;
+  Builder builder(options);
+  if (std::optional<int32_t> count = options.getMaxThreads();
+      count && !kernel.getKnownBlockSize())
+    kernel->setAttr(NVVMDialect::getMaxntidAttrName(),
+                    builder.getDenseI32ArrayAttr({*count, 1, 1}));
+  if (std::optional<int32_t> count = options.getMinBlocks())
+    kernel->setAttr(NVVMDialect::getMinctasmAttrName(),
+                    builder.getI32IntegerAttr(*count));
+  if (std::optional<int32_t> count = options.getMaxRegisters())
+    kernel->setAttr(NVVMDialect::getMaxnregAttrName(),
+                    builder.getI32IntegerAttr(*count));
+  if (options.getStream())
+    launch.getAsyncObjectMutable().assign(options.getStream());
+  if (options.getAsync())
+    launch->setAttr(kAsyncAttr, builder.getUnitAttr());
+  if (options.getCooperative())
+    launch->setAttr(kCooperativeAttr, builder.getUnitAttr());
+  options.erase();
 }
 
 namespace {
@@ -214,11 +237,19 @@ struct OutlineKernelsPass : croq::impl::OutlineKernelsBase<OutlineKernelsPass> {
         module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
                         builder.getUnitAttr());
       }
+      // The stream is no parameter of the kernel.
+      LaunchOptionsOp options = LaunchOptionsOp::find(launch);
+      if (options)
+        options->moveBefore(launch);
       hoistSpanQueries(launch);
       SetVector<Value> parameters = sinkConstants(launch);
       gpu::GPUFuncOp kernel = buildKernel(launch, parameters.getArrayRef());
       variants.at(launch.getVariant()).insert(kernel);
-      replaceByLaunchFunc(launch, kernel, parameters.getArrayRef());
+      gpu::LaunchFuncOp call =
+          buildLaunchFunc(launch, kernel, parameters.getArrayRef());
+      launch.erase();
+      if (options)
+        applyOptions(options, kernel, call);
     }
     if (shared)
       shared->erase();

@@ -4,6 +4,7 @@
 #include "Lowerings.h"
 #include "croq/Analysis/Accesses.h"
 #include "croq/Conversion/Passes.h"
+#include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -97,7 +98,8 @@ static LogicalResult lowerStatements(LaunchOp launch) {
   SmallVector<Operation *> ops;
   launch.walk([&](Operation *op) {
     if (isa<CollectiveOpInterface, CommitOp, BarrierOp, EventWaitOp,
-            SetRegistersOp>(op))
+            SetRegistersOp, GridBarrierOp>(op) &&
+        !isa<PrintOp>(op))
       ops.push_back(op);
   });
   Prover prover;
@@ -113,6 +115,7 @@ static LogicalResult lowerStatements(LaunchOp launch) {
         .Case([&](CommitOp commit) { lowerCommit(code, commit); })
         .Case([&](WaitGroupOp wait) { lowerWait(code, wait); })
         .Case([&](BarrierOp barrier) { lowerBarrier(code, barrier); })
+        .Case([&](GridBarrierOp) { lowerGridBarrier(code); })
         .Case([&](SetRegistersOp set) { lowerSetRegisters(code, set); })
         .Case([&](EventWaitOp wait) { events.lower(code, wait); })
         .Case([&](EventTriggerOp trigger) {

@@ -29,6 +29,7 @@ void Clock::join(const Clock &other) {
   raise(fenced, other.fenced);
   raise(phases, other.phases);
   earlierClusters = std::max(earlierClusters, other.earlierClusters);
+  gridBarriers = std::max(gridBarriers, other.gridBarriers);
 }
 
 void Ordering::startCluster(uint32_t number) {
@@ -48,18 +49,26 @@ void Ordering::startCluster(uint32_t number) {
 // Queries
 //===----------------------------------------------------------------------===//
 
-bool Ordering::isPublished(const Event &event) const {
-  auto found = published.find(event.cluster);
-  return found != published.end() &&
-         (event.channel == Channel::BulkLoads ||
-          event.time <= get(found->second.clock.done,
-                            getIndex(event.channel, event.thread)));
+bool Ordering::isAmong(const Event &event, const Gathering &released) const {
+  return event.channel == Channel::BulkLoads ||
+         event.time <=
+             get(released.clock.done, getIndex(event.channel, event.thread));
+}
+
+bool Ordering::isDoneElsewhere(const Event &event, const Clock &clock) const {
+  if (clock.gridBarriers != 0 &&
+      isAmong(event,
+              grid.arrivals[event.cluster][(clock.gridBarriers - 1) % 2]))
+    return true;
+  auto found = grid.published.find(event.cluster);
+  return event.cluster < clock.earlierClusters &&
+         found != grid.published.end() && isAmong(event, found->second);
 }
 
 bool Ordering::isDone(const Event &event, unsigned thread) const {
   const View &view = threads[thread].view;
   if (event.cluster != cluster)
-    return event.cluster < view.clock->earlierClusters && isPublished(event);
+    return isDoneElsewhere(event, *view.clock);
   if (event.channel == Channel::BulkLoads) {
     Landing landing = landings[event.time];
     return landing.phaseCount <= get(view.clock->phases, landing.slot);
@@ -210,10 +219,18 @@ void Ordering::wait(unsigned index, Channel channel, uint64_t pendingGroups) {
 
 void Ordering::observe(unsigned thread, const void *location,
                        Semantics semantics) {
+  if (location == grid.barrier) {
+    Clock passed;
+    passed.gridBarriers = grid.arrivalCount / grid.blockCount;
+    if (passed.gridBarriers <= threads[thread].view.clock->gridBarriers)
+      return;
+    passed.join(grid.arrivals[cluster][(passed.gridBarriers - 1) % 2].clock);
+    return acquire(thread, std::make_shared<Clock>(passed), semantics);
+  }
   if (auto found = locations.find(location); found != locations.end())
     acquire(thread, flatten(found->second), semantics);
-  auto publisher = lastPublishers.find(location);
-  if (!semantics.reachesGrid || publisher == lastPublishers.end())
+  auto publisher = grid.lastPublishers.find(location);
+  if (!semantics.reachesGrid || publisher == grid.lastPublishers.end())
     return;
   Clock earlier;
   earlier.earlierClusters = publisher->second + 1;
@@ -224,6 +241,12 @@ void Ordering::observe(unsigned thread, const void *location,
 void Ordering::publish(unsigned thread, const void *location,
                        Semantics semantics) {
   const View *view = release(thread, semantics);
+  if (location == grid.barrier) {
+    uint64_t number = grid.arrivalCount++ / grid.blockCount;
+    if (view)
+      add(*view, grid.arrivals[cluster][number % 2]);
+    return;
+  }
   if (!view)
     return;
   auto [entry, isFirst] = locations.try_emplace(location, *view);
@@ -234,8 +257,8 @@ void Ordering::publish(unsigned thread, const void *location,
   }
   if (semantics.reachesGrid &&
       (semantics.releases || threads[thread].fenceReachesGrid)) {
-    add(*view, published[cluster]);
-    lastPublishers[location] = cluster;
+    add(*view, grid.published[cluster]);
+    grid.lastPublishers[location] = cluster;
   }
 }
 

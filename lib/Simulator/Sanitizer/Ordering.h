@@ -45,6 +45,8 @@ struct Clock {
   Times phases; ///< By mbarrier.
   /// What the clusters below this number have released is done.
   uint32_t earlierClusters = 0;
+  /// What came before this many of the grid's barriers is done.
+  uint32_t gridBarriers = 0;
 
   void join(const Clock &other);
 };
@@ -73,10 +75,25 @@ struct Event {
   Channel channel;
 };
 
-/// Threads are numbered within their cluster, and clusters run one by one.
+/// What the clusters of a launch know of each other.
+struct GridOrdering {
+  /// By cluster, all that it has released to the grid.
+  std::unordered_map<uint32_t, Gathering> published;
+  std::unordered_map<const void *, uint32_t> lastPublishers;
+
+  /// The counter of the grid's barrier, in a cooperative launch.
+  const void *barrier = nullptr;
+  uint64_t blockCount = 0, arrivalCount = 0;
+  /// By cluster, what it has brought to the barriers. Only the last two can
+  /// matter, since no block is more than one barrier ahead of another.
+  std::unordered_map<uint32_t, std::array<Gathering, 2>> arrivals;
+};
+
+/// Threads are numbered within their cluster, and one cluster runs at a time.
 class Ordering {
 public:
-  explicit Ordering(unsigned threadCount) : threads(threadCount) {}
+  Ordering(unsigned threadCount, GridOrdering &grid)
+      : threads(threadCount), grid(grid) {}
 
   void startCluster(uint32_t number);
   uint32_t getCluster() const { return cluster; }
@@ -88,7 +105,10 @@ public:
   bool isFenced(const Event &event, unsigned thread) const;
   /// Whether any thread has waited for asynchronous work.
   bool isAwaited(const Event &event) const;
-  bool hasReleased(uint32_t number) const { return published.contains(number); }
+  /// Whether work of that cluster can come to happen before another's.
+  bool hasReleased(uint32_t number) const {
+    return grid.barrier || grid.published.contains(number);
+  }
 
   // Barriers
   void arrive(unsigned thread, Gathering &gathering,
@@ -155,7 +175,8 @@ private:
   void add(const View &view, Gathering &gathering) const;
   Snapshot flatten(const View &view) const;
   Snapshot join(const Snapshot &first, const Snapshot &second);
-  bool isPublished(const Event &event) const;
+  bool isAmong(const Event &event, const Gathering &released) const;
+  bool isDoneElsewhere(const Event &event, const Clock &clock) const;
 
   uint32_t cluster = 0;
   std::vector<Thread> threads;
@@ -164,10 +185,7 @@ private:
   std::vector<Landing> landings; ///< By ticket.
   std::unordered_map<const void *, View> locations;
   Memo lastJoin, lastFence;
-
-  /// By cluster, all that it has released to the grid.
-  std::unordered_map<uint32_t, Gathering> published;
-  std::unordered_map<const void *, uint32_t> lastPublishers;
+  GridOrdering &grid;
 };
 
 } // namespace croq::sim

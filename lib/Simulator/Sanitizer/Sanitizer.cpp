@@ -9,10 +9,24 @@
 
 namespace croq::sim {
 
-Sanitizer::Sanitizer(const Launch &launch, bool copiesNeedFence)
-    : launch(launch), copiesNeedFence(copiesNeedFence),
-      ordering(launch.getClusterSize() * launch.getThreadStride()),
+Sanitizer::Sanitizer(const Launch &launch, bool copiesNeedFence,
+                     std::shared_ptr<GridState> state)
+    : launch(launch), copiesNeedFence(copiesNeedFence), grid(std::move(state)),
+      ordering(launch.getClusterSize() * launch.getThreadStride(),
+               grid->ordering),
       sharedBytes(launch.getClusterSize() * launch.getSharedStride()) {}
+
+Sanitizer::Sanitizer(const Launch &launch, bool copiesNeedFence)
+    : Sanitizer(launch, copiesNeedFence, std::make_shared<GridState>()) {
+  if (!launch.gridWorkspace)
+    return;
+  grid->ordering.barrier =
+      reinterpret_cast<const void *>(launch.gridWorkspace + sizeof(uint32_t));
+  grid->ordering.blockCount = getVolume(launch.shape.grid);
+}
+
+Sanitizer::Sanitizer(const Launch &launch, const Sanitizer &first)
+    : Sanitizer(launch, first.copiesNeedFence, first.grid) {}
 
 void Sanitizer::startCluster(uint64_t number, const uint8_t *sharedMemory) {
   constexpr uint64_t maxFootprint = 512 << 20;

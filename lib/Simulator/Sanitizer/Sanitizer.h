@@ -22,6 +22,8 @@ struct Piece;
 class Sanitizer {
 public:
   Sanitizer(const Launch &launch, bool copiesNeedFence);
+  /// For a cluster that runs beside others, which all share with `first`.
+  Sanitizer(const Launch &launch, const Sanitizer &first);
 
   Ordering &getOrdering() { return ordering; }
 
@@ -64,6 +66,15 @@ private:
     unsigned getOffset() const { return uint64_t(address) % granuleBytes; }
   };
 
+  /// What outlasts a cluster.
+  struct GridState {
+    GridOrdering ordering;
+    History history;
+  };
+
+  Sanitizer(const Launch &launch, bool copiesNeedFence,
+            std::shared_ptr<GridState> state);
+
   Visit visit(Actor actor, const uint8_t *address, uint32_t bytes,
               Channel channel);
   void read(Visit &access);
@@ -86,8 +97,10 @@ private:
 
   const Launch &launch;
   bool copiesNeedFence;
+  std::shared_ptr<GridState> grid;
   Ordering ordering;
-  History sharedHistory, globalHistory;
+  History sharedHistory;
+  History &globalHistory = grid->history;
   const uint8_t *shared = nullptr;
   uint64_t sharedBytes;
   const Allocation *recent = nullptr;

@@ -4,6 +4,7 @@ croq_add_library(CroqTileFlowDialect
   ControlOps.cpp
   DmaOps.cpp
   FragmentOps.cpp
+  KernelOps.cpp
   MemoryOps.cpp
   Origins.cpp
   MemRefOps.cpp

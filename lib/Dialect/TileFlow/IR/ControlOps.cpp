@@ -1,5 +1,6 @@
 //===- ControlOps.cpp - Parallel levels, loops and barriers ---------------===//
 
+#include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "croq/Dialect/TileFlow/IR/TileFlowOps.h"
 #include "croq/Target/Arch.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -241,7 +242,7 @@ LogicalResult ApplyOp::verify() {
         return emitOpError() << "has no index " << digit.getDim()
                              << ", which its layout names";
   WalkResult result = getBody()->walk([](Operation *op) {
-    if (isa<StoreOp>(op) ||
+    if (isa<StoreOp, PrintOp>(op) ||
         !isa<CollectiveOpInterface, ParallelOp, InThreadsOp, BarrierOp, AllocOp,
              WaitOp, EventAllocOp, EventWaitOp>(op))
       return WalkResult::advance();

@@ -1,6 +1,7 @@
 //===- TileFlowDialect.cpp - Registration and versioning ------------------===//
 
 #include "croq/Dialect/TileFlow/IR/Assertions.h"
+#include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "croq/Dialect/TileFlow/IR/MemRefOps.h"
 #include "croq/Target/Arch.h"
 #include "mlir/Bytecode/BytecodeImplementation.h"
@@ -67,6 +68,7 @@ void TileFlowDialect::initialize() {
 #define GET_OP_LIST
 #include "croq/Dialect/TileFlow/IR/TileFlowOps.cpp.inc"
       >();
+  detail::registerKernelOps(*this);
   detail::registerMemRefOps(*this);
   addInterfaces<TileFlowBytecodeInterface, TileFlowInlinerInterface>();
 }
@@ -107,7 +109,7 @@ LogicalResult TileFlowDialect::verifyRegionArgAttribute(Operation *op,
   StringRef name = attr.getName();
   Attribute value = attr.getValue();
   bool isFlag = llvm::is_contained<StringRef>(
-      {kUnsignedAttr, kWrittenAttr, kTensorMapAttr}, name);
+      {kUnsignedAttr, kWrittenAttr, kTensorMapAttr, kStreamAttr}, name);
   if (!(isFlag && isa<UnitAttr>(value)) &&
       !(name == kNameAttr && isa<StringAttr>(value)) &&
       !(name == kInPlaceAttr && isa<DenseI64ArrayAttr>(value)))
@@ -115,6 +117,10 @@ LogicalResult TileFlowDialect::verifyRegionArgAttribute(Operation *op,
                            << " has an unknown or ill-typed attribute "
                            << attr.getName();
   auto function = dyn_cast<FunctionOpInterface>(op);
+  if (function && name == kStreamAttr &&
+      !function.getArgumentTypes()[argIndex].isSignlessInteger(64))
+    return op->emitError() << attr.getName() << " needs argument " << argIndex
+                           << " to be an i64";
   if (!function || (name != kWrittenAttr && name != kInPlaceAttr))
     return success();
   SmallVector<int64_t> positions{argIndex};

@@ -1,6 +1,7 @@
 //===- AssignTeams.cpp - Who carries out each statement -------------------===//
 
 #include "PassDetail.h"
+#include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 namespace croq::tileflow {
@@ -117,7 +118,7 @@ private:
       level = Level::Thread;
     // A store belongs to the level that it is written at.
     if (auto parallel = op->getParentOfType<ParallelOp>();
-        parallel && isa<StoreOp>(op))
+        parallel && isa<StoreOp, PrintOp>(op))
       level = std::max(level, parallel.getLevel());
     TeamAttr team = threads.getTeam(op, writesLocal ? Level::Thread : level);
     if (team.isSingleThread() || !readsLocal || isa<ApplyOp>(op))

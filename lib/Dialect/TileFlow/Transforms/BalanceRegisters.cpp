@@ -2,6 +2,7 @@
 
 #include "PassDetail.h"
 #include "croq/Analysis/TensorCores.h"
+#include "croq/Dialect/TileFlow/IR/KernelOps.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_BALANCEREGISTERS
@@ -58,6 +59,11 @@ static void balance(LaunchOp launch) {
   int64_t size = getConstantIntValue(launch.getThreads()).value_or(0);
   if (roles.empty() || !getArch(launch).hasWgmma ||
       size <= 2 * kWarpgroupThreads || size % kWarpgroupThreads != 0)
+    return;
+  // Such a kernel starts with fewer registers than an even share of all.
+  if (LaunchOptionsOp options = LaunchOptionsOp::find(launch);
+      options &&
+      (options.getMaxRegisters() || options.getMinBlocks().value_or(1) > 1))
     return;
   auto roundDown = [](int64_t count) {
     return count / kRegisterGranularity * kRegisterGranularity;

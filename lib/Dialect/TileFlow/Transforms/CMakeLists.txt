@@ -18,6 +18,7 @@ croq_add_library(CroqTileFlowTransforms
   InferEffects.cpp
   InsertBarriers.cpp
   InsertProxyFences.cpp
+  LaunchOptions.cpp
   LoopTransfers.cpp
   LowerFutures.cpp
   LowerShapes.cpp

@@ -1,5 +1,6 @@
 //===- FormLaunches.cpp - From parallel levels to launches ----------------===//
 
+#include "LaunchOptions.h"
 #include "Obligations.h"
 #include "PassDetail.h"
 #include "croq/Analysis/TensorCores.h"
@@ -145,7 +146,11 @@ static FailureOr<Poly> countThreads(Prover &prover, ParallelOp outermost) {
   }
   if (obligations.hasFailed())
     return failure();
-  return threads ? *threads : Poly(pickThreads(prover, outermost));
+  if (threads)
+    return *threads;
+  return Poly(
+      std::min<int64_t>(pickThreads(prover, outermost),
+                        llvm::bit_floor<uint64_t>(getMaxThreads(outermost))));
 }
 
 /// A kernel gets the value that a variable of the host has at the launch.
@@ -169,16 +174,21 @@ static FailureOr<ParallelOp> mergeCluster(ParallelOp cluster,
     return emitError(cluster.getLoc()) << "a cluster has a static size of 1 to "
                                        << kMaxClusterSize << " blocks";
   sizes = *constants;
+  LaunchOptionsOp options = LaunchOptionsOp::find(cluster);
   auto block = cluster.getBody()->empty()
                    ? nullptr
                    : dyn_cast<ParallelOp>(cluster.getBody()->back());
   if (!block || block.getLevel() != Level::Block ||
       block.getBounds().size() < sizes.size() ||
-      !llvm::all_of(*cluster.getBody(),
-                    [&](Operation &op) { return &op == block || isPure(&op); }))
+      !llvm::all_of(*cluster.getBody(), [&](Operation &op) {
+        return &op == block || &op == options || isPure(&op);
+      }))
     return emitError(cluster.getLoc(),
                      "a cluster holds one 'block' level with at least as many "
                      "indices, and nothing else");
+
+  if (options)
+    options->moveBefore(block.getBody(), block.getBody()->begin());
 
   // What depends on a block's place in the cluster belongs to the kernel.
   auto builder =
@@ -263,6 +273,8 @@ struct FormLaunchesPass : tileflow::impl::FormLaunchesBase<FormLaunchesPass> {
                      IndexEmitter(prover, builder).emit(*threads));
       if (!cluster.empty())
         launch.setCluster(cluster);
+      if (failed(applyLaunchOptions(launch)))
+        return signalPassFailure();
     }
   }
 };
