@@ -234,7 +234,7 @@ def test_ranges_and_strides(kernels, size, stride):
 
 
 def test_a_step_must_be_positive(kernels):
-    with pytest.raises(croq.Error, match="step must be at least 1, but is 0"):
+    with pytest.raises(croq.Error, match="must be positive, but is 0"):
         kernels.ranges(blank(5, 4), 0)
 
 

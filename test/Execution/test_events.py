@@ -91,7 +91,7 @@ __co__ void everyone(global s32 [N] a) {
 __co__ void starved(global s32 [1] a) {
   parallel by 1 : block {
     shared event<33> never;
-    parallel t by 32 : thread { trigger never; wait never; a.at(0) = 1; }
+    parallel t by 32 : thread { trigger never; if (a.at(0) == t) trigger never; wait never; }
   }
 }
 """

@@ -173,3 +173,23 @@ def test_autotune_over_macros(compiles):
     assert not again.fill.trials
     with pytest.raises(croq.Error, match="(?s)no variant is valid.*4096.*2048"):
         croq.autotune(FILL, [{"THREADS": 4096}, {"THREADS": 2048}], device="sim")
+
+
+def test_levels_of_run_time_checks():
+    source = """__co__ void f(global s32 [1] a, int n) {
+      assert(n > 0, "on the host");
+      parallel by 1 assert(a.at(0) > 0, "on the device");
+    }"""
+
+    def find_failure(level, n):
+        kernels = croq.compile(source, runtime_check=level, device=croq.Context("sim"))
+        try:
+            kernels.f(kernels.context.upload(np.int32([0])), n)
+            kernels.context.synchronize()
+        except croq.Error as error:
+            return str(error).rpartition("on the ")[2]
+
+    assert [find_failure(level, 0) for level in ("none", "entry")] == [None, "host"]
+    assert [find_failure(level, 1) for level in ("entry", None)] == [None, "device"]
+    with pytest.raises(croq.CompileError, match="unknown level of run-time checks 'some'"):
+        croq.compile(source, runtime_check="some")

@@ -1,5 +1,6 @@
 //===- AssignTeams.cpp - Who carries out each statement -------------------===//
 
+#include "Arrivals.h"
 #include "PassDetail.h"
 #include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -128,23 +129,6 @@ private:
                          /*others=*/true);
   }
 
-  /// Adds the threads that arrive at each slot because of `trigger`.
-  void addArrivals(EventTriggerOp trigger,
-                   MutableArrayRef<BitVector> arrivals) {
-    TeamAttr team = trigger.getTeamAttr();
-    const auto &slots = threads.evaluate(trigger.getIndex());
-    for (unsigned thread : threads.getControl(trigger).mask.set_bits()) {
-      int64_t position =
-          team.getWidth() == 0 ? thread : thread % team.getWidth();
-      if (position != team.getFirst())
-        continue;
-      for (auto [slot, arriving] : llvm::enumerate(arrivals))
-        if (!slots || (*slots)[thread] % std::ssize(arrivals) ==
-                          static_cast<int64_t>(slot))
-          arriving.set(thread);
-    }
-  }
-
   /// Where whole warps trigger together, one lane arrives for each.
   void arriveByWarps(ArrayRef<EventTriggerOp> triggers) {
     auto perWarp =
@@ -166,18 +150,7 @@ private:
   }
 
   LogicalResult countArrivals(EventAllocOp events) {
-    SmallVector<EventTriggerOp> triggers;
-    Operation *wait = nullptr;
-    for (Operation *user : events->getUsers()) {
-      if (auto trigger = dyn_cast<EventTriggerOp>(user))
-        triggers.push_back(trigger);
-      else
-        wait = user;
-    }
-    if (triggers.empty() && wait && !events.getReady())
-      return emitConflict(wait,
-                          "this waits forever: nothing triggers the event",
-                          events, "the event is declared here");
+    SmallVector<EventTriggerOp> triggers = getUsers<EventTriggerOp>(events);
     // One thread issues the loads, so it also arrives for them.
     for (EventTriggerOp trigger : triggers)
       for (Value future : trigger.getFutures())
@@ -192,9 +165,6 @@ private:
           events.getLoc(),
           "this event is triggered both for the cluster and for the block; "
           "write 'event<N>' to give its arrivals");
-    int64_t blocks = !triggers.empty() && triggers[0].getCluster()
-                         ? launch.getClusterSize()
-                         : 1;
 
     if (!threads.getThreadCount() &&
         llvm::any_of(triggers, [](EventTriggerOp trigger) {
@@ -202,7 +172,8 @@ private:
         })) {
       // Left without a count, the event gets the block's size.
       if (llvm::all_of(triggers, [&](EventTriggerOp trigger) {
-            return trigger.getFutures().empty() && blocks == 1 &&
+            return trigger.getFutures().empty() &&
+                   getArrivalWeight(trigger) == 1 &&
                    threads.getControl(trigger).divergence == Level::Block;
           }))
         return success();
@@ -210,15 +181,7 @@ private:
                        "cannot count the arrivals of this event, because the "
                        "number of threads is not static; write 'event<N>'");
     }
-    SmallVector<BitVector> arrivals(
-        events.getType().getSlots(),
-        BitVector(threads.getThreadCount().value_or(1)));
-    for (EventTriggerOp trigger : triggers)
-      addArrivals(trigger, arrivals);
-    events.setArrivals(
-        llvm::map_to_vector(arrivals, [&](const BitVector &arriving) {
-          return std::max<int64_t>(arriving.count() * blocks, 1);
-        }));
+    events.setArrivals(getExpectedArrivals(threads, events));
     return success();
   }
 

@@ -1,14 +1,20 @@
 croq_add_library(CroqTileFlowTransforms
+  Arrivals.cpp
   AssignFragmentLayouts.cpp
   AssignSharedLayouts.cpp
   AssignTeams.cpp
   BalanceRegisters.cpp
+  CheckBarriers.cpp
   CheckBounds.cpp
+  CheckEvents.cpp
   CheckFutures.cpp
+  CheckOrigins.cpp
   CheckPlacement.cpp
   CheckWindows.cpp
   DropAssertions.cpp
   ElectProducers.cpp
+  EventHazards.cpp
+  EventOrder.cpp
   ExpandCollectives.cpp
   ExpandFolds.cpp
   FormLaunches.cpp
@@ -22,8 +28,10 @@ croq_add_library(CroqTileFlowTransforms
   LoopTransfers.cpp
   LowerFutures.cpp
   LowerShapes.cpp
+  NeighbourWindows.cpp
   NormalizeTransfers.cpp
   Obligations.cpp
+  Overflow.cpp
   PassBases.cpp
   OverlapMultiplications.cpp
   PassDetail.cpp
@@ -33,6 +41,7 @@ croq_add_library(CroqTileFlowTransforms
   RunChecks.cpp
   SpecializeVariants.cpp
   SynchronizeClusters.cpp
+  Valuation.cpp
   WidenWindows.cpp
 
   LINK_LIBS

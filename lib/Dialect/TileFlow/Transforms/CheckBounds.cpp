@@ -1,7 +1,9 @@
 //===- CheckBounds.cpp - Obligations of indices and sizes -----------------===//
 
 #include "Obligations.h"
+#include "Overflow.h"
 #include "PassDetail.h"
+#include "Valuation.h"
 #include "croq/Analysis/Tma.h"
 #include "croq/Dialect/TileFlow/IR/Assertions.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -83,6 +85,8 @@ public:
     for (Operation *op : collect<Operation *>(function))
       check(op);
     // The IR changes only now, since the prover remembers it.
+    for (Operation *assertion : settled)
+      assertion->erase();
     for (auto [op, condition] : skips)
       if (isCheckedAtRunTime(op))
         skipUnless(op, condition);
@@ -139,7 +143,7 @@ private:
               arith::FloorDivSIOp, arith::DivUIOp, arith::RemUIOp>(
             [&](Operation *) { checkDivisor(op); })
         .Case<SliceOp, ViewOp, TileOp, ReshapeOp, AllocOp, ChunkExtentOp,
-              ForeachOp, AssertOp, TmaLoadOp, TmaStoreOp, ReduceOp>(
+              ForeachOp, AssertOp, LaunchOp, TmaLoadOp, TmaStoreOp, ReduceOp>(
             [&](auto typed) { checkOp(typed); })
         .Case<ScanOp, FragmentCopyOp>([&](auto typed) {
           checkSameShape(op, prover.getShape(typed.getSource()),
@@ -149,11 +153,14 @@ private:
 
   Value requireIndex(Operation *op, Value span, unsigned dim, Value value) {
     Poly index = prover.get(value), extent = prover.getExtent(span, dim);
-    return require(op, {index, extent - 1 - index},
-                   "index {0} is outside dimension " + Twine(dim) + " of " +
-                       (getParentSpan(span) ? "a view of " : "") + quote(span) +
-                       ", whose extent is {1}",
-                   {index, extent});
+    return obligations.require(
+        op, {op->getLoc(),
+             {index, extent - 1 - index},
+             "index {0} is outside dimension " + std::to_string(dim) + " of " +
+                 (getParentSpan(span) ? "a view of " : "") + quote(span) +
+                 ", whose extent is {1}",
+             {index, extent},
+             {{span.getLoc(), "the extent comes from here"}}});
   }
 
   void checkElement(Operation *op, Value span, ValueRange indices) {
@@ -371,10 +378,28 @@ private:
     }
   }
 
+  /// One in a kernel that needs nothing of the kernel's goes to the host.
   void checkOp(AssertOp assertion) {
-    if (matchPattern(assertion.getCondition(), m_Zero()))
-      require(assertion, {-1}, assertion.getMessage(),
-              prover.get(assertion.getValues()));
+    Poly truth = Valuation(prover).getTruth(assertion.getCondition());
+    Obligation obligation{assertion.getLoc(),
+                          {truth},
+                          assertion.getMessage().str(),
+                          prover.get(assertion.getValues())};
+    if (!findRiskyTermsOfTest(prover, truth).empty())
+      return;
+    if (obligations.requireOffDevice(assertion, obligation))
+      settled.push_back(assertion);
+  }
+
+  void checkOp(LaunchOp launch) {
+    for (auto [bound, limit, axis] : llvm::zip(prover.get(launch.getBounds()),
+                                               kMaxGridSize, StringRef("xyz")))
+      if (bound.getConstant() || prover.getRange(bound).low > limit)
+        require(launch, {bound, limit - bound},
+                "a grid has 0 to {0} blocks along " + Twine(axis) +
+                    ", but this one has {1}" +
+                    (axis == 'x' ? "" : "; put the largest count first"),
+                {limit, bound});
   }
 
   void checkSameShape(Operation *op, const Polys &expected, Value span) {
@@ -433,6 +458,7 @@ private:
   Obligations obligations{prover};
   SmallVector<std::pair<Operation *, Value>> skips;
   SmallVector<std::tuple<OpOperand *, Value, int64_t>> replacements;
+  SmallVector<Operation *> settled;
   bool hasError = false;
 };
 } // namespace

@@ -22,10 +22,13 @@ static bool isConditional(Operation *op, Block *outer) {
 static FailureOr<Operation *> findConsumer(Operation *producer, Value future) {
   if (future.use_empty())
     return emitError(producer->getLoc(),
-                     "nothing waits for this asynchronous operation");
+                     "nothing waits for this asynchronous operation; 'wait' "
+                     "for its future, or drop '.async'");
   if (!future.hasOneUse()) {
     SmallVector<Operation *> users(future.getUsers());
-    return emitConflict(users[0], "this future is consumed twice", users[1],
+    // The newest use comes first.
+    std::reverse(users.begin(), users.end());
+    return emitConflict(users[1], "this future is consumed twice", users[0],
                         "it is also consumed here");
   }
   Operation *consumer = *future.user_begin();
@@ -38,11 +41,13 @@ static FailureOr<Operation *> findConsumer(Operation *producer, Value future) {
   return consumer;
 }
 
-/// The accesses of `op`, with those to fragments.
+/// The accesses of `op`, with those to fragments and local memory.
 static SmallVector<Access, 2> getAllAccesses(Operation *op) {
   SmallVector<Access, 2> accesses = getAccesses(op);
-  for (Value operand : llvm::make_filter_range(op->getOperands(), isFragment))
-    if (!isMemoryEffectFree(op))
+  for (Value operand : op->getOperands())
+    if ((isFragment(operand) || hasStorage(operand, Storage::Local)) &&
+        (hasEffect<MemoryEffects::Read>(op, operand) ||
+         hasEffect<MemoryEffects::Write>(op, operand)))
       accesses.push_back(
           {op, operand, hasEffect<MemoryEffects::Write>(op, operand)});
   return accesses;

@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "NeighbourWindows.h"
 #include "Obligations.h"
 #include "PassDetail.h"
 
@@ -81,8 +82,9 @@ public:
         rename(prover, [this](const Atom &leaf) { return varies(leaf); }) {}
 
   LogicalResult run(Obligations &obligations) {
-    if (!hasFixedShape() || !isChecked(first, firstIndices) ||
-        !isChecked(second, secondIndices))
+    if (!hasFixedShape())
+      return checkNeighbours(obligations);
+    if (!isChecked(first, firstIndices) || !isChecked(second, secondIndices))
       return success();
     facts = *overlaps.getOverlap(first.access, rename, second.access);
     if (!isAxisAligned(view.getType()))
@@ -156,6 +158,15 @@ private:
     return overlaps.mayDiffer(conditions, instance, rename);
   }
 
+  /// For windows with no even spacing to reason about.
+  LogicalResult checkNeighbours(Obligations &obligations) {
+    if (first.access == second.access && !std::exchange(hasNeighbours, true))
+      requireNeighboursApart(prover, obligations, second.access, level,
+                             AssertOp::escape(describeConflict()) +
+                                 ": those of {0} and {1} meet" + kAdvice);
+    return success();
+  }
+
   /// Another dialect's view has no spacing to reason about.
   LogicalResult checkAnyView() {
     if (llvm::none_of(llvm::seq(secondIndices.size()),
@@ -187,7 +198,7 @@ private:
 
     std::optional<Poly> leastGap = getLeastGap(dim);
     if (!leastGap)
-      return success();
+      return checkNeighbours(obligations);
     Spacing own = getSpacing(dim, *leastGap);
     SmallVector<Spacing, 2> spacings{own};
     for (unsigned other : llvm::seq(secondIndices.size())) {
@@ -424,6 +435,7 @@ private:
   Renamer rename;
   /// What holds if both store one element.
   Facts facts;
+  bool hasNeighbours = false;
 };
 } // namespace
 

@@ -2,16 +2,67 @@
 
 #include "Obligations.h"
 
+#include "Overflow.h"
+#include "Valuation.h"
 #include "croq/Dialect/TileFlow/IR/Assertions.h"
 
 using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
-/// A few terms of this size still add up within 64 bits.
-constexpr int64_t kMaxTerm = int64_t{1} << 60;
+constexpr unsigned kMaxSpelledDepth = 3;
 
-std::string Obligations::describeValue(const Poly &value) const {
+Facts tileflow::getLaunchPremises(Prover &prover, LaunchOp launch) {
+  Facts premises{prover.get(launch.getThreads()) - 1};
+  for (Value bound : launch.getBounds())
+    premises.push_back(prover.get(bound) - 1);
+  return premises;
+}
+
+/// The name that the source has for a leaf; empty if it has none.
+static StringRef getName(const Atom &leaf) {
+  StringAttr name;
+  if (leaf.kind == Atom::Extent)
+    name = getSpanType(leaf.value).getSymbol(leaf.dim);
+  auto argument = dyn_cast_or_null<BlockArgument>(leaf.value);
+  if (argument && leaf.kind == Atom::Opaque)
+    if (auto function =
+            dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp()))
+      name = function.getArgAttrOfType<StringAttr>(argument.getArgNumber(),
+                                                   TileFlowDialect::kNameAttr);
+  return name ? name.getValue() : "";
+}
+
+static std::optional<std::string> spell(Prover &prover, const Poly &value,
+                                        unsigned depth);
+
+static std::optional<std::string> spell(Prover &prover, const Atom &atom,
+                                        unsigned depth) {
+  if (atom.isLeaf())
+    return getName(atom).empty() ? std::nullopt
+                                 : std::optional(getName(atom).str());
+  if (depth == kMaxSpelledDepth)
+    return std::nullopt;
+  bool isExtreme = atom.kind == Atom::Min || atom.kind == Atom::Max;
+  std::string sides[2];
+  for (auto [side, poly] : llvm::zip(sides, std::array{atom.lhs, atom.rhs})) {
+    std::optional<std::string> text = spell(prover, poly, depth + 1);
+    if (!text)
+      return std::nullopt;
+    side = isExtreme || poly.getAtom() || poly.getConstant()
+               ? *text
+               : "(" + *text + ")";
+  }
+  if (isExtreme)
+    return (atom.kind == Atom::Min ? "min(" : "max(") + sides[0] + ", " +
+           sides[1] + ")";
+  return "(" + sides[0] + (atom.kind == Atom::Mod ? " % " : " / ") + sides[1] +
+         ")";
+}
+
+/// Fails if a leaf has no name.
+static std::optional<std::string> spell(Prover &prover, const Poly &value,
+                                        unsigned depth) {
   std::string text;
   for (const Poly::Term &term : llvm::reverse(value.getTerms())) {
     SmallVector<std::string> factors;
@@ -20,13 +71,10 @@ std::string Obligations::describeValue(const Poly &value) const {
     if (term.atoms.empty() || magnitude != "1")
       factors.push_back(magnitude);
     for (AtomId id : term.atoms) {
-      const Atom &atom = prover[id];
-      StringAttr symbol = atom.kind == Atom::Extent
-                              ? getSpanType(atom.value).getSymbol(atom.dim)
-                              : nullptr;
-      if (!symbol)
-        return "a run-time value";
-      factors.push_back(symbol.str());
+      std::optional<std::string> factor = spell(prover, prover[id], depth);
+      if (!factor)
+        return std::nullopt;
+      factors.push_back(*factor);
     }
     if (!text.empty())
       text += term.coefficient < 0 ? " - " : " + ";
@@ -37,10 +85,16 @@ std::string Obligations::describeValue(const Poly &value) const {
   return text.empty() ? "0" : text;
 }
 
-std::string Obligations::format(const Obligation &obligation) const {
-  auto values = llvm::map_to_vector(
-      obligation.values, [&](const Poly &poly) { return describeValue(poly); });
-  return formatMessage(obligation.message, values).value_or(obligation.message);
+void Obligations::refute(const Obligation &obligation) {
+  auto values = llvm::map_to_vector(obligation.values, [&](const Poly &poly) {
+    return spell(prover, poly, 0).value_or("a run-time value");
+  });
+  InFlightDiagnostic error = emitError(obligation.loc);
+  error
+      << formatMessage(obligation.message, values).value_or(obligation.message);
+  for (const auto &[loc, text] : obligation.notes)
+    error.attachNote(loc) << text;
+  failed = true;
 }
 
 bool Obligations::settle(Obligation &obligation, const Facts &facts) {
@@ -52,49 +106,56 @@ bool Obligations::settle(Obligation &obligation, const Facts &facts) {
       }))
     return obligation.conditions.empty();
   // Code that never runs breaks no rule.
-  if (!prover.provesEmpty(facts)) {
-    emitError(obligation.loc) << format(obligation);
-    failed = true;
-  }
+  if (!prover.provesEmpty(facts))
+    refute(obligation);
   return true;
 }
 
-/// Adds the terms of `poly`, at any depth, that a caller's scalars can drive
-/// past 64 bits. The extents of its arrays are tamer.
-static void addRiskyTerms(Prover &prover, const Poly &poly, Polys &terms) {
-  for (const Poly::Term &term : poly.getTerms()) {
-    for (AtomId id : term.atoms)
-      for (const Poly &inner : {prover[id].lhs, prover[id].rhs})
-        addRiskyTerms(prover, inner, terms);
-    Poly magnitude = Poly::ofTerm(term.atoms, std::abs(term.coefficient));
-    if (!magnitude.getAtom() && !llvm::is_contained(terms, magnitude) &&
-        !prover.getRange(magnitude).isWithin(-kMaxTerm, kMaxTerm) &&
-        prover.hasLeaf(magnitude, [&](AtomId id) {
-          return prover[id].kind == Atom::Opaque;
-        }))
-      terms.push_back(magnitude);
-  }
+/// An upper bound on the size of a factor, from what the host knows.
+static std::optional<Poly> getLargest(Prover &prover, Poly factor,
+                                      LaunchOp launch) {
+  if (isAvailableBefore(prover, factor, launch))
+    return factor;
+  Interval range = prover.getRange(factor);
+  std::optional<AtomId> id = factor.getAtom();
+  if (id && range.low >= 0 && prover[*id].upper &&
+      isAvailableBefore(prover, *prover[*id].upper, launch))
+    return prover[*id].upper;
+  return std::nullopt;
 }
 
-/// Whether a product is in range, worked out in floats, which do not wrap.
-static Value emitIsInRange(ImplicitLocOpBuilder &builder, IndexEmitter &emitter,
-                           const Poly::Term &term) {
-  auto constant = [&](int64_t value) -> Value {
-    return arith::ConstantOp::create(
-        builder, builder.getF64FloatAttr(static_cast<double>(value)));
-  };
-  Value product = constant(term.coefficient);
-  for (AtomId id : term.atoms) {
-    Value factor = arith::IndexCastOp::create(builder, builder.getI64Type(),
-                                              emitter.emit(Poly::ofTerm({id})));
-    product = arith::MulFOp::create(
-        builder, product,
-        arith::SIToFPOp::create(builder, product.getType(), factor));
+bool Obligations::requireInRangeOnHost(Operation *op, Polys factors) {
+  Operation *onHost = op;
+  if (auto launch = op->getParentOfType<LaunchOp>()) {
+    onHost = launch;
+    for (Poly &factor : factors) {
+      std::optional<Poly> largest = getLargest(prover, factor, launch);
+      if (!largest)
+        return false;
+      factor = *largest;
+    }
   }
-  Value size = arith::MaximumFOp::create(
-      builder, product, arith::NegFOp::create(builder, product));
-  return arith::CmpFOp::create(builder, arith::CmpFPredicate::OLE, size,
-                               constant(kMaxTerm));
+  if (llvm::is_contained(checkedProducts, std::pair(onHost, factors)))
+    return true;
+  checkedProducts.push_back({onHost, factors});
+  ImplicitLocOpBuilder builder(op->getLoc(), onHost);
+  AssertOp::create(builder, emitIsInRange(builder, prover, factors),
+                   kOverflowMessage, ValueRange());
+  return true;
+}
+
+Value Obligations::requireInRange(Operation *op, ArrayRef<Polys> products) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  Value all;
+  for (const Polys &factors : products) {
+    if (requireInRangeOnHost(op, factors))
+      continue;
+    Value holds = emitIsInRange(builder, prover, factors);
+    all = all ? arith::AndIOp::create(builder, all, holds) : holds;
+  }
+  if (all)
+    AssertOp::create(builder, all, kOverflowMessage, ValueRange());
+  return all;
 }
 
 Value Obligations::emitCheck(Operation *op, const Obligation &obligation,
@@ -108,20 +169,42 @@ Value Obligations::emitCheck(Operation *op, const Obligation &obligation,
     AssertOp::create(builder, holds, message, emitter.emit(values));
     return holds;
   };
-  // Kernels rely on what the host has checked, which a wrapped product fakes.
-  Polys products;
-  if (!isInKernel(op))
-    for (const Poly &condition : obligation.conditions)
-      addRiskyTerms(prover, condition, products);
-  for (const Poly &product : products)
-    require(emitIsInRange(builder, emitter, product.getTerms()[0]),
-            "a size or an index here is past 2^60", {});
-  return require(emitter.emitConditions(obligation.conditions),
-                 obligation.message, obligation.values);
+  // A sum that has wrapped around would fake the check.
+  SmallVector<Polys> products;
+  for (const Poly &condition : obligation.conditions)
+    for (const Poly &term : findRiskyTermsOfTest(prover, condition))
+      if (!llvm::is_contained(products, getFactors(term)) &&
+          !llvm::is_contained(products, getFactors(-term)))
+        products.push_back(getFactors(term));
+  Value isExact;
+  if (isInKernel(op))
+    isExact = requireInRange(op, products);
+  else
+    for (const Polys &factors : products)
+      require(emitIsInRange(builder, prover, factors), kOverflowMessage, {});
+  Value holds = require(emitter.emitConditions(obligation.conditions),
+                        obligation.message, obligation.values);
+  return isExact ? arith::AndIOp::create(builder, isExact, holds) : holds;
+}
+
+void Obligations::requireIfKnownBefore(Operation *op, Obligation obligation,
+                                       Facts premises) {
+  if (llvm::all_of(llvm::concat<Poly>(obligation.conditions, obligation.values,
+                                      premises),
+                   [&](const Poly &poly) {
+                     return isAvailableBefore(prover, poly, op);
+                   }))
+    return requireBefore(op, obligation, premises);
+  llvm::append_range(premises, prover.getFacts(op));
+  settle(obligation, premises);
 }
 
 void Obligations::requireBefore(Operation *op, Obligation obligation,
                                 Facts premises) {
+  if (llvm::all_of(obligation.conditions, [&](const Poly &condition) {
+        return prover.getRange(condition).low >= 0;
+      }))
+    return;
   Facts facts = prover.getFacts(op);
   llvm::erase_if(premises, [&](const Poly &premise) {
     return prover.proves(premise, facts);
@@ -181,6 +264,77 @@ bool Obligations::hoist(Operation *op, const Obligation &obligation,
   return true;
 }
 
+/// Values of the static indices among `leaves` at which `facts` may hold.
+static void pickExample(Prover &prover, ArrayRef<AtomId> leaves, Facts facts,
+                        Valuation &example) {
+  for (AtomId id : leaves) {
+    Poly index = Poly::ofTerm({id});
+    auto [low, high] = prover[id].range;
+    while (low < high) {
+      int64_t middle = low + (high - low) / 2;
+      Facts below = facts;
+      below.push_back(middle - index);
+      prover.provesEmpty(below) ? low = middle + 1 : high = middle;
+    }
+    addEquality(facts, index, low);
+    example.set(prover[id].value, low);
+  }
+}
+
+/// Where static indices alone decide whether `op` runs and whether it fails,
+/// one instance in which it does both is an error.
+bool Obligations::refuteByExample(Operation *op, const Obligation &obligation,
+                                  const Facts &facts) {
+  Valuation example(prover);
+  Facts reached;
+  for (Operation *inner = op; !isa<LaunchOp>(inner->getParentOp());
+       inner = inner->getParentOp()) {
+    auto loop = dyn_cast<ForeachOp>(inner->getParentOp());
+    if (isBranch(inner->getParentOp()))
+      reached.push_back(example.getTruth(inner->getParentRegion()));
+    else if (!isa<IndexedRegionOpInterface>(inner->getParentOp()) ||
+             (loop && !loop.getSteps().empty()))
+      return false;
+  }
+  SetVector<AtomId> leaves;
+  auto isDynamic = [&](AtomId id) {
+    leaves.insert(id);
+    const Atom &leaf = prover[id];
+    return !leaf.value || !leaf.lower || !leaf.lower->getConstant() ||
+           !leaf.upper || !leaf.upper->getConstant();
+  };
+  for (const Poly &poly :
+       llvm::concat<const Poly>(obligation.conditions, reached))
+    if (prover.hasLeaf(poly, isDynamic))
+      return false;
+  for (const Poly &condition : obligation.conditions) {
+    Facts fails{-condition - 1};
+    llvm::append_range(fails, llvm::concat<const Poly>(reached, facts));
+    if (prover.provesEmpty(fails))
+      continue;
+    pickExample(prover, leaves.getArrayRef(), fails, example);
+    auto holds = [&](const Poly &poly) {
+      return example.decide(example.get(poly)) == true;
+    };
+    if (!holds(-condition - 1) || !llvm::all_of(reached, holds))
+      continue;
+    Obligation instance = obligation;
+    for (Poly &value : instance.values)
+      value = example.get(value);
+    refute(instance);
+    return true;
+  }
+  return false;
+}
+
+bool Obligations::requireOffDevice(Operation *op, Obligation &obligation) {
+  Facts facts = prover.getFacts(op);
+  bool isSettled = settle(obligation, facts);
+  return op->getParentOfType<LaunchOp>() &&
+         (isSettled || hoist(op, obligation, facts) ||
+          refuteByExample(op, obligation, facts));
+}
+
 Value Obligations::require(Operation *op, Obligation obligation) {
   llvm::erase_if(obligation.conditions, [&](const Poly &condition) {
     return prover.getRange(condition).low >= 0;
@@ -191,8 +345,7 @@ Value Obligations::require(Operation *op, Obligation obligation) {
     requireBefore(op, obligation);
     return {};
   }
-  Facts facts = prover.getFacts(op);
-  if (settle(obligation, facts) || hoist(op, obligation, facts))
+  if (requireOffDevice(op, obligation))
     return {};
   return emitCheck(op, obligation, {});
 }

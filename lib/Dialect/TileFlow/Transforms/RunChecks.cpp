@@ -19,6 +19,9 @@ struct RunChecksPass : tileflow::impl::RunChecksBase<RunChecksPass> {
     add(createCheckBounds());
     add(createCheckFutures());
     add(createCheckWindows());
+    add(createCheckEvents());
+    add(createCheckBarriers());
+    add(createCheckOrigins());
   }
 
   void add(std::unique_ptr<Pass> check) {

@@ -1,4 +1,4 @@
-//===- Checks.h - Passes that check synchronisation -------------*- C++ -*-===//
+//===- Checks.h - More checks, and their levels -----------------*- C++ -*-===//
 
 #ifndef CROQ_DIALECT_TILEFLOW_TRANSFORMS_CHECKS_H
 #define CROQ_DIALECT_TILEFLOW_TRANSFORMS_CHECKS_H
