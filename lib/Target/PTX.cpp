@@ -44,6 +44,9 @@ static void initializeNVPTX() {
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
   setLLVMOption("nvptx-short-ptr", "true");
+  // Code that is merged or moved keeps a line, for profiles and reports.
+  setLLVMOption("pick-merged-source-locations", "true");
+  setLLVMOption("use-unknown-locations", "Disable");
   // libdevice otherwise takes approximate roots and quotients.
   setLLVMOption("nvvm-reflect-add", "__CUDA_PREC_SQRT=1");
   setLLVMOption("nvvm-reflect-add", "__CUDA_PREC_DIV=1");
