@@ -9,6 +9,7 @@ function(croq_add_doc page source)
 endfunction()
 
 croq_add_doc(TileFlow Dialect/TileFlow/IR/TileFlowOps.td -gen-dialect-doc -dialect=tileflow)
+croq_add_doc(ForeignOps Dialect/TileFlow/IR/ForeignOps.td -gen-op-doc)
 croq_add_doc(KernelOps Dialect/TileFlow/IR/KernelOps.td -gen-op-doc)
 croq_add_doc(MemRefOps Dialect/TileFlow/IR/MemRefOps.td -gen-op-doc)
 croq_add_doc(TypeInterfaces Dialect/TileFlow/IR/TileFlowInterfaces.td -gen-type-interface-docs)

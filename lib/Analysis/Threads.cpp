@@ -2,6 +2,7 @@
 
 #include "croq/Analysis/Threads.h"
 
+#include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 #include "croq/Target/Arch.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -158,7 +159,7 @@ static Level getNumberedLevel(Operation *op) {
 
 bool ThreadAnalysis::propagate(Operation *op) {
   Level level = std::min(getVariance(op->getOperands()), getNumberedLevel(op));
-  if (isa<gpu::ThreadIdOp, ApplyOp>(op))
+  if (isa<gpu::ThreadIdOp, ApplyOp>(op) || isForeignCode(op))
     level = Level::Thread;
 
   bool changed = false;

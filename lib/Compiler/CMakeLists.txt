@@ -1,6 +1,7 @@
 croq_add_library(CroqCompiler
   CompileModule.cpp
   Compiler.cpp
+  Cpp.cpp
   DiagnosticPrinter.cpp
   ReadMLIR.cpp
 

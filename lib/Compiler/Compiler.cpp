@@ -55,6 +55,7 @@ Compilation::create(std::unique_ptr<llvm::MemoryBuffer> source,
   self->handler.format = options.diagnosticFormat;
   self->handler.warnings = options.warnings;
   self->lineInfo = options.lineInfo;
+  self->clangFlags = options.clangFlags;
   self->timingManager.setEnabled(options.timing);
   self->timing = self->timingManager.getRootScope();
   self->sourceMgr.AddNewSourceBuffer(std::move(source), SMLoc());
@@ -140,11 +141,12 @@ LogicalResult Compilation::check() {
 LogicalResult Compilation::compile(Variant &variant, bool needsCubin) {
   DeviceCode &code = variant.code;
   if (code.ptx.empty()) {
-    if (failed(lower(variant)))
+    FailureOr<StringRef> library = getDeviceLibrary();
+    if (failed(library) || failed(lower(variant)))
       return failure();
     TimingScope scope = timing.nest("PTX");
     FailureOr<std::string> ptx =
-        translateToPtx(variant.module, {*arch, lineInfo});
+        translateToPtx(variant.module, {*arch, lineInfo, *library});
     if (failed(ptx))
       return failure();
     code.ptx = std::move(*ptx);
@@ -185,10 +187,11 @@ FailureOr<std::string> Compilation::emitCubin() {
   return code->cubin;
 }
 
-FailureOr<std::string> Compilation::compileEverything(bool forLibrary) {
+FailureOr<std::string> Compilation::compileEverything(bool forLibrary,
+                                                      bool needsCubin) {
   SmallVector<DeviceCode> images;
   for (auto &variant : variants) {
-    if (failed(compile(*variant, /*needsCubin=*/true)))
+    if (failed(compile(*variant, needsCubin)))
       return failure();
     images.push_back(variant->code);
   }

@@ -1,9 +1,13 @@
 croq_add_library(CroqFrontend
   Condition.cpp
+  CppScanner.cpp
+  CppSource.cpp
   Diagnostics.cpp
+  GenAsm.cpp
   GenCollection.cpp
   GenDecl.cpp
   GenExpr.cpp
+  GenForeign.cpp
   GenFragment.cpp
   GenFunction.cpp
   GenLaunch.cpp
@@ -12,6 +16,7 @@ croq_add_library(CroqFrontend
   GenShape.cpp
   GenStmt.cpp
   GenTransfer.cpp
+  GenTypeDump.cpp
   GenView.cpp
   Import.cpp
   Lexer.cpp
@@ -22,6 +27,7 @@ croq_add_library(CroqFrontend
   ParseStmt.cpp
   Parser.cpp
   Preprocessor.cpp
+  Rewriter.cpp
   ScalarEmitter.cpp
 
   LINK_LIBS

@@ -41,6 +41,8 @@ void IRGen::declare(const ast::Word &name, Entity entity) {
   if (!isInvalid(symbol.entity))
     (void)diags.error(name.loc, "redefinition of '" + name.text + "'",
                       symbol.loc, "the previous definition is here");
+  if (typeDump)
+    dumpType(name, entity);
   symbol = {std::move(entity), name.loc, scopes.size()};
 }
 
@@ -134,7 +136,8 @@ Entity IRGen::emitScalarDecl(const DeclaredType &type,
     error() << "'" << decl.name.text << "' needs an initial value";
     return Invalid();
   }
-  Scalar value = decl.init ? emitScalar(decl.init) : makeIndex(0);
+  Scalar value =
+      decl.init ? emitScalarFor(decl.init, type.element) : makeIndex(0);
   // An immutable `int` keeps all that is known of an index.
   bool staysIndex = value && value.type.isIndex() && isImmutable(spec) &&
                     spec.element.is("int");
@@ -335,5 +338,6 @@ void IRGen::emitAssignment(const ast::AssignStmt &stmt) {
       !(symbol && std::holds_alternative<Variable>(symbol->entity)))
     emitDefinition({name, stmt.target->loc}, stmt.value);
   else
-    emitUpdate(stmt.target, stmt.op, emitScalar(stmt.value));
+    emitUpdate(stmt.target, stmt.op,
+               emitScalarFor(stmt.value, getAssignedType(stmt.target)));
 }

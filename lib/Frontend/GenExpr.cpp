@@ -165,7 +165,8 @@ Entity IRGen::emitUnary(const ast::UnaryExpr &expr) {
   if (expr.op == "#")
     return emitBounds(expr.operand);
   if (expr.op == "&")
-    return unsupported("taking an address");
+    return unsupported(
+        "an address other than as an argument of C++ or assembly");
   if (expr.op != "++" && expr.op != "--")
     return toEntity(applyUnary(expr.op, emitScalar(expr.operand)));
   auto [before, after] =
@@ -283,7 +284,7 @@ Scalar IRGen::emitLogical(const ast::BinaryExpr &expr) {
 Entity IRGen::emitCast(const ast::CallExpr &call) {
   if (call.templateArgs.size() == 1 &&
       isa<ast::StringExpr>(call.templateArgs[0]))
-    return unsupported("a cast to a C++ type");
+    return unsupported("a cast to a C++ type other than as an argument of C++");
   StringRef name =
       call.templateArgs.size() == 1 ? getBareName(call.templateArgs[0]) : "";
   if (!isScalarTypeName(name)) {
@@ -293,7 +294,7 @@ Entity IRGen::emitCast(const ast::CallExpr &call) {
   if (failed(checkArity("__to", call.args.size(), 1)))
     return Invalid();
   Type type = getScalarType({name, call.templateArgs[0]->loc});
-  return toEntity(convert(emitScalar(call.args[0]), type));
+  return toEntity(convert(emitScalarFor(call.args[0], type), type));
 }
 
 Entity IRGen::emitAssert(const ast::CallExpr &call) {
@@ -310,8 +311,7 @@ Entity IRGen::emitAssert(const ast::CallExpr &call) {
 static constexpr StringRef kPlannedFunctions[] = {
     "select",       "__atomic_add", "__atomic_sub", "__atomic_exch",
     "__atomic_min", "__atomic_max", "__atomic_and", "__atomic_or",
-    "__atomic_xor", "__atomic_cas", "__bar_arrive", "__bar_sync",
-    "__cpp__"};
+    "__atomic_xor", "__atomic_cas", "__bar_arrive", "__bar_sync"};
 
 Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
   ast::Exprs args = call.args;
@@ -319,6 +319,8 @@ Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
     return emitCast(call);
   if (llvm::is_contained({"print", "println", "print!", "println!"}, name))
     return emitPrint(name, args);
+  if (name == "__cpp__")
+    return emitCppStatement(call);
   if (name == "assert")
     return emitAssert(call);
   if (llvm::is_contained(kReductions, name))
@@ -332,8 +334,11 @@ Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
     known.append(
         {"cdiv", "copy", "assert", "all_reduce_sum", "print", "println"});
     llvm::append_range(known, kReductions);
-    if (unit.isIntrinsic(name) || name.starts_with("__lib_"))
-      unsupported("calling the C++ function '" + name + "'");
+    if (name.starts_with("__lib_"))
+      error() << "'" << name
+              << "' belongs to library mode, which is not supported";
+    else if (unit.cppFunctions.contains(name) || name.contains("::"))
+      error() << "write 'call " << name << "(...)' to call a C++ function";
     else
       refuseName("function", name, known, kPlannedFunctions);
     return Invalid();
@@ -355,8 +360,8 @@ Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
 
 Entity IRGen::emitCall(const ast::CallExpr &call) {
   StringRef name = getBareName(call.callee);
-  if (call.isForeign)
-    return unsupported("calling the C++ function '" + name + "'");
+  if (getForeignCall(&call))
+    return emitForeignValue(call, /*wanted=*/nullptr);
   if (!name.empty() && !lookup(name))
     return emitFunctionCall(name, call);
 

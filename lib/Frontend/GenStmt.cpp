@@ -34,6 +34,8 @@ void IRGen::emitBody(Block *block, ast::Stmts stmts) {
 }
 
 void IRGen::emitExprStatement(const ast::Expr *expr) {
+  if (const ast::CallExpr *call = getForeignCall(expr))
+    return void(emitForeignCall(*call, /*result=*/nullptr));
   Entity result = emit(expr);
   const auto *unary = dyn_cast<ast::UnaryExpr>(expr);
   bool hasEffect = isa<ast::OperationExpr>(expr) ||
@@ -80,7 +82,7 @@ void IRGen::emitStatement(const ast::Stmt *stmt) {
         unsupported("'" + s->keyword + "'");
       })
       .Case([&](const ast::ApplyStmt *s) { emitApply(*s); })
-      .Case([&](const ast::AsmStmt *) { unsupported("inline assembly"); })
+      .Case([&](const ast::AsmStmt *s) { emitAsm(*s); })
       .DefaultUnreachable("unknown statement");
 }
 
@@ -347,7 +349,7 @@ void IRGen::emitWhile(const ast::WhileStmt &stmt) {
 
 /// Gives some value even after an error, so that the body is still checked.
 Value IRGen::emitCondition(const ast::Expr *expr) {
-  Scalar condition = toBool(emitScalar(expr));
+  Scalar condition = toBool(emitScalarFor(expr, builder.getI1Type()));
   return (condition ? condition : makeInteger(builder.getI1Type(), 1)).value;
 }
 

@@ -34,6 +34,12 @@ public:
 
   void emitFunction(const ast::Function &syntax);
 
+  /// If set, it gets each declared name and its type.
+  llvm::raw_ostream *typeDump = nullptr;
+  /// Of the function that has been emitted; see `CppInterface`.
+  mlir::func::FuncOp getFunction() const { return function; }
+  std::string deviceFunctions;
+
 private:
   using LogicalResult = mlir::LogicalResult;
   using StringRef = llvm::StringRef;
@@ -190,6 +196,40 @@ private:
   Entity emitStaticPrint(ast::Exprs args);
   Entity emitPrint(StringRef name, ast::Exprs args);
 
+  // Calls to C++ (GenForeign.cpp).
+  struct Thunk;
+  std::string passScalar(Thunk &thunk, Scalar scalar);
+  FailureOr<std::string> passSpan(Thunk &thunk, const Entity &entity,
+                                  bool isConst);
+  FailureOr<std::string> passArgument(Thunk &thunk, const ast::Expr *expr,
+                                      bool isConst);
+  Entity emitAddress(const ast::Expr *operand);
+  Entity emitForeignOperand(const ast::Expr *expr);
+  FailureOr<std::string> writeTemplateArg(const ast::Expr *expr);
+  Entity emitThunk(const Thunk &thunk, const std::string &body, Type result);
+  Entity emitReservedCall(const ast::CallExpr &call);
+  /// Null unless `expr` is a `call` or an intrinsic.
+  const ast::CallExpr *getForeignCall(const ast::Expr *expr);
+  /// With a null `result`, any value is dropped.
+  Entity emitForeignCall(const ast::CallExpr &call, Type result);
+  Entity emitForeignValue(const ast::CallExpr &call, Type wanted);
+  /// As `emitScalar`. If `expr` is a call to C++, it gives `wanted`.
+  Scalar emitScalarFor(const ast::Expr *expr, Type wanted);
+  /// The type of the variable or element `target`; null if it is neither.
+  Type getAssignedType(const ast::Expr *target);
+  Entity emitCppStatement(const ast::CallExpr &call);
+
+  // Inline assembly (GenAsm.cpp).
+  FailureOr<std::string> translateTemplate(const ast::AsmStmt &stmt);
+  Type getRegisterType(const ast::AsmOperand &operand, StringRef letter);
+  Scalar moveBits(const Scalar &value, Type type);
+  Value emitAsmInput(const ast::AsmOperand &operand,
+                     mlir::TypeRange resultTypes);
+  void emitAsm(const ast::AsmStmt &stmt);
+
+  // The dump of types (GenTypeDump.cpp).
+  void dumpType(const ast::Word &name, const Entity &entity);
+
   // Shapes and tuples (GenShape.cpp).
   FailureOr<Tuple> toTuple(const Entity &entity);
   FailureOr<Tuple> emitTuple(ast::Exprs exprs, Wildcard wildcard = nullptr);
@@ -332,6 +372,7 @@ private:
   llvm::DenseMap<const void *, tileflow::SpanTypeInterface> accumulatorTypes;
   bool isLookingAhead = false;
   unsigned lookAheads = 0;
+  unsigned thunkCount = 0;
   /// Of the current statement.
   mlir::DenseI64ArrayAttr schedule;
   /// For a block and an array of events: the slot and the future of each

@@ -2,7 +2,9 @@
 
 #include "croq/Frontend/Import.h"
 
+#include "CppSource.h"
 #include "IRGen.h"
+#include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 #include "croq/Frontend/Parse.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -26,15 +28,27 @@ OwningOpRef<ModuleOp> croq::importCo(llvm::SourceMgr &sourceMgr,
 }
 
 /// Takes back what was emitted if the function has an error.
-static void emitFunction(ModuleOp module, const ast::TranslationUnit &unit,
-                         const ast::Function &function, Diagnostics &diags) {
+static CppInterface emitFunction(ModuleOp module,
+                                 const ast::TranslationUnit &unit,
+                                 const ast::Function &function,
+                                 const ImportOptions &options,
+                                 Diagnostics &diags) {
   diags.startFunction();
-  IRGen(module, unit, diags).emitFunction(function);
-  if (diags.hadErrorInFunction())
-    for (func::FuncOp emitted :
-         llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
-      if (emitted.getName() == function.name.text)
-        emitted.erase();
+  IRGen generator(module, unit, diags);
+  generator.typeDump = options.types;
+  generator.emitFunction(function);
+  if (!diags.hadErrorInFunction())
+    return {&function, generator.getFunction(), generator.deviceFunctions};
+  generator.getFunction().erase();
+  return {};
+}
+
+static void attachDeviceSource(ModuleOp module, const CppSource &cpp) {
+  Builder builder(module);
+  module->setAttr(tileflow::kDeviceSourceAttr, builder.getStringAttr(cpp.text));
+  module->setAttr(
+      tileflow::kIncludeDirsAttr,
+      builder.getStrArrayAttr(llvm::to_vector_of<StringRef>(cpp.includeDirs)));
 }
 
 OwningOpRef<ModuleOp> croq::importCoFunctions(llvm::SourceMgr &sourceMgr,
@@ -43,7 +57,9 @@ OwningOpRef<ModuleOp> croq::importCoFunctions(llvm::SourceMgr &sourceMgr,
                                               bool &isComplete) {
   Diagnostics diags(sourceMgr, context);
   ast::TranslationUnit unit;
-  if (failed(parse(sourceMgr, options, diags, unit)))
+  FailureOr<PreprocessedSource> source =
+      preprocess(sourceMgr, options, diags, unit.allocator);
+  if (failed(source) || failed(parse(*source, diags, unit)))
     return nullptr;
 
   context->loadDialect<TileFlowDialect, func::FuncDialect, math::MathDialect,
@@ -60,6 +76,7 @@ OwningOpRef<ModuleOp> croq::importCoFunctions(llvm::SourceMgr &sourceMgr,
                       "this file defines no '__co__' function");
 
   llvm::StringMap<SourceLoc> defined;
+  SmallVector<CppInterface> interfaces;
   for (const ast::Function &function : unit.functions) {
     const ast::Word &name = function.name;
     auto [previous, isNew] = defined.try_emplace(name.text, name.loc);
@@ -67,10 +84,24 @@ OwningOpRef<ModuleOp> croq::importCoFunctions(llvm::SourceMgr &sourceMgr,
       (void)diags.error(name.loc, "redefinition of '" + name.text + "'",
                         previous->second, "the previous definition is here");
     else if (!diags.isSaturated())
-      emitFunction(*module, unit, function, diags);
+      interfaces.push_back(
+          emitFunction(*module, unit, function, options, diags));
   }
   isComplete = !diags.hadError();
   if (failed(verify(*module)))
     return nullptr;
+  bool callsCpp = llvm::any_of(interfaces, [](const CppInterface &interface) {
+    return !interface.deviceFunctions.empty();
+  });
+  if (!isComplete || (!callsCpp && !options.cpp))
+    return module;
+  FailureOr<CppSource> cpp =
+      writeCpp(sourceMgr, *source, options, diags, interfaces);
+  if (failed(cpp))
+    return nullptr;
+  if (callsCpp)
+    attachDeviceSource(*module, *cpp);
+  if (options.cpp)
+    *options.cpp = std::move(*cpp);
   return module;
 }

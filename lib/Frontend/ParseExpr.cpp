@@ -231,6 +231,8 @@ const Expr *Parser::parseUnary() {
 CallExpr *Parser::parseCall(const Expr *callee) {
   auto *expr = create<CallExpr>(callee->loc);
   expr->callee = callee;
+  if (const auto *name = dyn_cast<NameExpr>(callee))
+    expr->isIntrinsic = isIntrinsic(name->name);
   if ((at("<") && parseTemplateArgs(expr->templateArgs)) || expect("(") ||
       (!at(")") && parseExprs(expr->args)) ||
       (isa<MemberExpr>(callee) && consumeIf(":") &&
@@ -258,7 +260,7 @@ bool Parser::takesTemplateArgs(const Expr *callee) const {
     return member->name == "map" || member->name == "remap";
   const auto *name = dyn_cast<NameExpr>(callee);
   return name && (name->name == "__to" || name->name.contains("::") ||
-                  unit.isIntrinsic(name->name));
+                  isIntrinsic(name->name));
 }
 
 const Expr *Parser::parsePostfix(const Expr *base) {

@@ -36,6 +36,7 @@ void Parser::skipStatement(size_t start) {
 
 ParseResult Parser::parseBlock(Stmts &body) {
   SourceLoc open = peek().loc;
+  size_t first = position;
   if (expect("{"))
     return failure();
   SmallVector<const Stmt *> list;
@@ -52,6 +53,7 @@ ParseResult Parser::parseBlock(Stmts &body) {
       return failure();
     skipStatement(start);
   }
+  dropIntrinsics(first);
   body = save(list);
   return success();
 }

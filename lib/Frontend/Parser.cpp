@@ -2,11 +2,10 @@
 
 #include "Parser.h"
 
-#include "Preprocessor.h"
+#include "CppScanner.h"
 #include "croq/Frontend/Parse.h"
 
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
 using namespace croq;
@@ -106,6 +105,18 @@ ParseResult Parser::checkNesting() {
   return failure();
 }
 
+bool Parser::isIntrinsic(StringRef name) const {
+  return llvm::any_of(intrinsics, [&](const Intrinsic &intrinsic) {
+    return intrinsic.position < position && name.starts_with(intrinsic.prefix);
+  });
+}
+
+void Parser::dropIntrinsics(size_t start) {
+  llvm::erase_if(intrinsics, [&](const Intrinsic &intrinsic) {
+    return intrinsic.position > start && intrinsic.position < position;
+  });
+}
+
 void Parser::parseTranslationUnit() {
   while (!atEnd() && !diags.isSaturated()) {
     if (at("__co__")) {
@@ -123,31 +134,9 @@ void Parser::parseTranslationUnit() {
   }
 }
 
-/// Records the parts of `text` that no function covers. A function that a macro
-/// wrote has no text of its own.
-static void collectHostCode(StringRef text, ast::TranslationUnit &unit) {
-  for (const ast::Function &function : unit.functions) {
-    const char *begin = function.begin.position.getPointer();
-    const char *last = function.end.position.getPointer();
-    if (function.begin.expansion || function.end.expansion ||
-        begin < text.begin() || last < begin || last >= text.end())
-      continue;
-    unit.hostCode.push_back(text.take_front(begin - text.begin()));
-    text = text.drop_front(last + 1 - text.begin());
-  }
-  unit.hostCode.push_back(text);
-}
-
-LogicalResult frontend::parse(llvm::SourceMgr &sourceMgr,
-                              const ImportOptions &options, Diagnostics &diags,
-                              ast::TranslationUnit &unit) {
-  FailureOr<PreprocessedSource> source =
-      preprocess(sourceMgr, options, diags, unit.allocator);
-  if (failed(source))
-    return failure();
-  unit.intrinsicPrefixes = std::move(source->intrinsicPrefixes);
-  Parser(source->tokens, diags, unit).parseTranslationUnit();
-  collectHostCode(
-      sourceMgr.getMemoryBuffer(sourceMgr.getMainFileID())->getBuffer(), unit);
+LogicalResult frontend::parse(const PreprocessedSource &source,
+                              Diagnostics &diags, ast::TranslationUnit &unit) {
+  Parser(source, diags, unit).parseTranslationUnit();
+  unit.cppFunctions = scanCppFunctions(source.tokens);
   return failure(diags.hadError());
 }

@@ -8,8 +8,8 @@
 #ifndef CROQ_LIB_FRONTEND_PARSER_H
 #define CROQ_LIB_FRONTEND_PARSER_H
 
-#include "Lexer.h"
 #include "Limits.h"
+#include "Preprocessor.h"
 #include "croq/Frontend/AST.h"
 
 namespace croq::frontend {
@@ -20,9 +20,10 @@ bool isKeyword(llvm::StringRef name);
 
 class Parser {
 public:
-  Parser(llvm::ArrayRef<Token> tokens, Diagnostics &diags,
+  Parser(const PreprocessedSource &source, Diagnostics &diags,
          ast::TranslationUnit &unit)
-      : tokens(tokens), diags(diags), unit(unit) {}
+      : tokens(source.tokens), intrinsics(source.intrinsics), diags(diags),
+        unit(unit) {}
 
   void parseTranslationUnit();
 
@@ -48,6 +49,9 @@ private:
   ParseResult parseChoice(StringRef what, llvm::ArrayRef<StringRef> choices,
                           ast::Word &word);
   ParseResult checkNesting();
+  bool isIntrinsic(StringRef name) const;
+  /// Ends the pragmas of the block that has just been read from `start` on.
+  void dropIntrinsics(size_t start);
 
   template <typename T>
   T *create(SourceLoc loc) {
@@ -143,6 +147,7 @@ private:
   T *above(T *expr, ast::Exprs children);
 
   llvm::ArrayRef<Token> tokens;
+  std::vector<Intrinsic> intrinsics;
   Diagnostics &diags;
   ast::TranslationUnit &unit;
   size_t position = 0;

@@ -84,9 +84,7 @@ static constexpr StringRef kConditionals[] = {
 static constexpr StringRef kCommands[] = {
     "define", "undef", "include", "error", "warning", "pragma", "line"};
 
-/// Any other line that starts with `#` goes on to the parser, since `#x` is
-/// also an expression.
-static bool isDirective(ArrayRef<Token> line) {
+bool frontend::isDirective(ArrayRef<Token> line) {
   return line.size() >= 2 && line[0].is("#") &&
          (llvm::is_contained(kConditionals, line[1].text) ||
           llvm::is_contained(kCommands, line[1].text));
@@ -206,8 +204,10 @@ LogicalResult Preprocessor::processInclude(const File &file,
            << "cannot find '" << name << "'; name its directory with -I";
   fs::file_status status;
   if (!fs::status(*found, status) &&
-      includedOnce.contains(status.getUniqueID()))
+      includedOnce.contains(status.getUniqueID())) {
+    result.repeatedIncludes.push_back(loc.position);
     return success();
+  }
   if (includeDepth >= kMaxIncludeDepth)
     return diags.error(loc)
            << "includes nest more than " << kMaxIncludeDepth << " deep";
@@ -236,7 +236,7 @@ void Preprocessor::processCroqPragma(Directive directive) {
     prefix += "::";
   if (StringRef(prefix).starts_with("croq::"))
     diags.error(words[3].loc) << "the namespace 'croq' is reserved";
-  result.intrinsicPrefixes.push_back(std::move(prefix));
+  result.intrinsics.push_back({std::move(prefix), result.tokens.size()});
 }
 
 void Preprocessor::processPragma(const File &file, Directive directive) {

@@ -15,12 +15,25 @@ struct ImportOptions;
 
 namespace croq::frontend {
 
+/// A `#pragma croq intrinsic`.
+struct Intrinsic {
+  /// The start of the names that it registers.
+  std::string prefix;
+  /// That of the token after it.
+  size_t position;
+};
+
 struct PreprocessedSource {
   /// Ends with a token of kind `End`.
   std::vector<Token> tokens;
-  /// The starts of names that `#pragma croq intrinsic` registers.
-  std::vector<std::string> intrinsicPrefixes;
+  std::vector<Intrinsic> intrinsics;
+  /// The operand of each `#include` that `#pragma once` made empty.
+  std::vector<llvm::SMLoc> repeatedIncludes;
 };
+
+/// Any other line that starts with `#` goes on to the parser, since `#x` is
+/// also an expression.
+bool isDirective(llvm::ArrayRef<Token> line);
 
 /// Runs the directives of the main file of `sourceMgr` and expands its macros.
 mlir::FailureOr<PreprocessedSource>

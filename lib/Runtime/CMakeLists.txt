@@ -7,6 +7,9 @@ add_library(CroqRuntimeObjects OBJECT
   Error.cpp
   Launcher.cpp
   Overlap.cpp
+  Program.cpp
+  ProgramGpu.cpp
+  ProgramSimulator.cpp
   Span.cpp
   TensorMaps.cpp
 )

@@ -15,15 +15,28 @@ static void bind(void *library, const char *symbol, Function *&function) {
     fail("the CUDA driver lacks ", symbol, "; CUDA 12 or later is needed");
 }
 
-Driver::Driver() {
+static void *openLibrary() {
   void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!library)
     fail("no GPU: cannot load the CUDA driver: ", dlerror());
+  return library;
+}
+
 #define CROQ_BIND(name, suffix, ...) bind(library, #name #suffix, name);
+
+Driver::Driver() {
+  void *library = openLibrary();
   CROQ_CUDA_FUNCTIONS(CROQ_BIND)
-#undef CROQ_BIND
   check(cuInit(0), "start the CUDA driver");
 }
+
+ProgramDriver::ProgramDriver() {
+  void *library = openLibrary();
+  CROQ_CUDA_PROGRAM_FUNCTIONS(CROQ_BIND)
+  CROQ_BIND(cuEventElapsedTime, )
+}
+
+#undef CROQ_BIND
 
 void Driver::raise(Result result, const char *action, const char *log) const {
   const char *name = nullptr, *text = nullptr;

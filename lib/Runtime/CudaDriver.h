@@ -27,6 +27,7 @@ inline constexpr int functionMaxDynamicSharedBytes = 8;
 inline constexpr int jitErrorLogBuffer = 5;
 inline constexpr int jitErrorLogBufferBytes = 6;
 inline constexpr unsigned hostAllocDeviceMap = 2;
+inline constexpr unsigned memAttachGlobal = 1;
 inline constexpr unsigned eventWithoutTiming = 2;
 
 inline constexpr int tensorMapU8 = 0;
@@ -84,6 +85,22 @@ inline constexpr int fillWithZeros = 0;
   X(cuTensorMapEncodeTiled, , void *, int, uint32_t, void *, const uint64_t *, \
     const uint64_t *, const uint32_t *, const uint32_t *, int, int, int, int)
 
+/// The same, for those that only the C++ of a .co file needs.
+#define CROQ_CUDA_PROGRAM_FUNCTIONS(X)                                         \
+  X(cuMemGetInfo, _v2, size_t *, size_t *)                                     \
+  X(cuMemAlloc, _v2, Address *, size_t)                                        \
+  X(cuMemAllocManaged, , Address *, size_t, unsigned)                          \
+  X(cuMemFree, _v2, Address)                                                   \
+  X(cuMemcpyAsync, , Address, Address, size_t, Handle)                         \
+  X(cuMemsetD8Async, , Address, unsigned char, size_t, Handle)                 \
+  X(cuStreamCreate, , Handle *, unsigned)                                      \
+  X(cuStreamDestroy, _v2, Handle)                                              \
+  X(cuStreamQuery, , Handle)                                                   \
+  X(cuEventSynchronize, , Handle)                                              \
+  X(cuEventQuery, , Handle)
+
+#define CROQ_DECLARE(name, suffix, ...) Result (*name)(__VA_ARGS__);
+
 /// The functions of libcuda.so.1, which stays loaded.
 struct Driver {
   /// Loads and initialises the driver, or throws.
@@ -97,10 +114,18 @@ struct Driver {
   [[noreturn]] void raise(Result result, const char *action,
                           const char *log) const;
 
-#define CROQ_DECLARE(name, suffix, ...) Result (*name)(__VA_ARGS__);
   CROQ_CUDA_FUNCTIONS(CROQ_DECLARE)
-#undef CROQ_DECLARE
 };
+
+struct ProgramDriver : Driver {
+  ProgramDriver();
+
+  CROQ_CUDA_PROGRAM_FUNCTIONS(CROQ_DECLARE)
+  /// Its first version, since drivers before CUDA 12.8 have no other.
+  CROQ_DECLARE(cuEventElapsedTime, , float *, Handle, Handle)
+};
+
+#undef CROQ_DECLARE
 
 } // namespace croq::runtime::cuda
 

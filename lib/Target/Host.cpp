@@ -80,7 +80,9 @@ static void defineImage(llvm::Module &module, const Arch &arch,
   llvm::LLVMContext &context = module.getContext();
   image->replaceInitializer(llvm::ConstantStruct::getAnon(
       {embedBytes(module, arch.name), embedBytes(module, code.ptx),
-       embedBytes(module, code.cubin),
+       code.cubin.empty()
+           ? llvm::ConstantPointerNull::get(llvm::PointerType::get(context, 0))
+           : embedBytes(module, code.cubin),
        llvm::ConstantInt::get(context, APInt(64, code.cubin.size())),
        llvm::ConstantAggregateZero::get(
            llvm::ArrayType::get(llvm::Type::getInt8Ty(context), restBytes))}));

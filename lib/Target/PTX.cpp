@@ -2,6 +2,7 @@
 
 #include "croq/Target/PTX.h"
 #include "CodeGen.h"
+#include "DeviceLibrary.h"
 #include "croq/Target/Toolchain.h"
 
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
@@ -165,6 +166,10 @@ FailureOr<std::string> croq::translateToPtx(gpu::GPUModuleOp module,
   if (!llvmModule)
     return failure();
 
+  if (!options.deviceLibrary.empty())
+    if (llvm::Error error =
+            linkDeviceLibrary(*llvmModule, options.deviceLibrary))
+      return emitError(module.getLoc(), std::move(error));
   if (callsLibdevice(*llvmModule))
     if (llvm::Error error = linkLibdevice(*llvmModule))
       return emitError(module.getLoc(), std::move(error));

@@ -35,6 +35,10 @@ llvm::Expected<std::string> croq::findCCompiler() {
   return findFile("a C compiler", "CROQ_CC", CROQ_CC);
 }
 
+llvm::Expected<std::string> croq::findClang() {
+  return findFile("clang", "CROQ_CLANG", CROQ_CLANG);
+}
+
 LogicalResult croq::emitError(Location loc, llvm::Error error) {
   return mlir::emitError(loc, llvm::toString(std::move(error)));
 }

@@ -3,6 +3,7 @@ croq_add_library(CroqTools
   Array.cpp
   Commands.cpp
   CroqMain.cpp
+  CroqtileCommand.cpp
   Npy.cpp
   Runner.cpp
   SideOutputs.cpp

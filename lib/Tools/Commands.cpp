@@ -10,7 +10,11 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
+#include "llvm/Support/Regex.h"
+#include "llvm/Support/Signals.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace mlir;
@@ -73,6 +77,16 @@ static LogicalResult writeOutput(StringRef path,
   return code ? report(llvm::createFileError(path, code)) : success();
 }
 
+LogicalResult croq::writeExecutable(StringRef path, StringRef content) {
+  if (failed(writeOutput(path, [&](raw_ostream &os) { os << content; })))
+    return failure();
+  if (path == "-" || !fs::is_regular_file(path))
+    return success();
+  auto mode = static_cast<fs::perms>(fs::all_all & ~fs::getUmask());
+  std::error_code code = fs::setPermissions(path, mode);
+  return code ? report(llvm::createFileError(path, code)) : success();
+}
+
 static std::unique_ptr<Compilation> compileFile(StringRef path,
                                                 CompileOptions options) {
   auto source = llvm::MemoryBuffer::getFileOrSTDIN(path);
@@ -115,7 +129,25 @@ static OutputKind getOutputKind(const BuildOptions &build) {
       .Default(OutputKind::Executable);
 }
 
+static FailureOr<std::string> emitProgram(Compilation &compilation,
+                                          const CppSource &cpp,
+                                          const BuildOptions &build) {
+  bool isLinked = getOutputKind(build) == OutputKind::Executable;
+  if (isLinked && !cpp.hasMain)
+    return reportError("an executable needs a C++ 'main', and the file has "
+                       "none; give -c, or --emit ptx, cubin, obj or shared");
+  if (cpp.text.empty())
+    return reportError("-c needs a .co file; give --emit obj");
+  if (!llvm::Regex("^(auto|sim|gpu(:[0-9]+)?)$").match(build.device))
+    return reportError("the device must be auto, gpu or sim, but is '" +
+                       build.device + "'");
+  return compilation.emitProgram(
+      cpp, {build.device == "auto" ? "" : build.device,
+            isLinked ? std::optional(build.runtimeDirectory) : std::nullopt});
+}
+
 static FailureOr<std::string> emit(Compilation &compilation,
+                                   const CppSource &cpp,
                                    const BuildOptions &build) {
   switch (getOutputKind(build)) {
   case OutputKind::Ptx:
@@ -127,8 +159,7 @@ static FailureOr<std::string> emit(Compilation &compilation,
   case OutputKind::Shared:
     return compilation.emitSharedLibrary(build.runtimeDirectory);
   default:
-    return reportError("executables are not supported yet; give --emit ptx, "
-                       "cubin, obj or shared");
+    return emitProgram(compilation, cpp, build);
   }
 }
 
@@ -178,13 +209,20 @@ LogicalResult croq::buildCommand(StringRef input, CompileOptions options,
   };
   options.kernelsOnly = llvm::is_contained({OutputKind::Ptx, OutputKind::Cubin},
                                            getOutputKind(build));
-  defaultToGpuArch(options);
+  CppSource cpp;
+  if (getOutputKind(build) >= OutputKind::Executable)
+    options.import.cpp = &cpp;
+  if (build.device == "sim")
+    options.lineInfo = true;
+  else
+    defaultToGpuArch(options);
   std::unique_ptr<Compilation> compilation = compileFile(input, options);
   if (!compilation ||
       failed(checkOutputs(inputs, {build.output, *header, build.depfile})))
     return failure();
-  FailureOr<std::string> output = emit(*compilation, build);
-  if (failed(output))
+  FailureOr<std::string> output = emit(*compilation, cpp, build);
+  llvm::append_range(inputs, compilation->getCppHeaders());
+  if (failed(output) || failed(checkOutputs(inputs, {build.output})))
     return failure();
 
   // The output comes last, so that a build system sees any failure as stale.
@@ -195,7 +233,30 @@ LogicalResult croq::buildCommand(StringRef input, CompileOptions options,
         printDepfile(build.output, inputs, os);
       })))
     return failure();
+  if (getOutputKind(build) == OutputKind::Executable)
+    return writeExecutable(build.output, *output);
   return writeOutput(build.output, [&](raw_ostream &os) { os << *output; });
+}
+
+LogicalResult croq::preprocessCommand(StringRef input,
+                                      const CompileOptions &options,
+                                      StringRef output) {
+  auto source = llvm::MemoryBuffer::getFileOrSTDIN(input);
+  if (!source)
+    return report(llvm::createFileError(input, source.getError()));
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(std::move(*source), SMLoc());
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  DiagnosticPrinter printer(sources, &context, llvm::errs());
+  printer.format = options.diagnosticFormat;
+  printer.warnings = options.warnings;
+  FailureOr<std::string> text = preprocessCo(sources, &context, options.import);
+  std::vector<std::string> inputs = getIncludedFiles(sources);
+  inputs.push_back(input.str());
+  if (failed(text) || printer.hasFatalWarning() ||
+      failed(checkOutputs(inputs, output)))
+    return failure();
+  return writeOutput(output, [&](raw_ostream &os) { os << *text; });
 }
 
 //===----------------------------------------------------------------------===//
@@ -246,6 +307,11 @@ static LogicalResult call(Runner &runner, CroqEntry entry,
   return success();
 }
 
+static void noteSimulator(Runner &runner, const RunOptions &run) {
+  if (run.device == "auto" && !run.profile && runner.isSimulator())
+    reportNote("no GPU was found; running on the simulator");
+}
+
 static LogicalResult runFunction(Compilation &compilation, Runner &runner,
                                  const Signature &function,
                                  const RunOptions &run) {
@@ -260,8 +326,7 @@ static LogicalResult runFunction(Compilation &compilation, Runner &runner,
   if (failed(entry))
     return failure();
 
-  if (run.device == "auto" && !run.profile && runner.isSimulator())
-    reportNote("no GPU was found; running on the simulator");
+  noteSimulator(runner, run);
   if (failed(call(runner, *entry, function, *values)))
     return failure();
 
@@ -278,6 +343,43 @@ static LogicalResult runFunction(Compilation &compilation, Runner &runner,
   return success();
 }
 
+/// Builds the file's C++ in a temporary file, and runs that.
+static LogicalResult runMain(Compilation &compilation, const CppSource &cpp,
+                             Runner &runner, const RunOptions &run) {
+  if (!run.saves.empty() || !run.arguments.values.empty() ||
+      !run.arguments.dimensions.empty())
+    return reportError("the file has a 'main', which makes its own arguments; "
+                       "to call a function with yours, give --entry");
+  std::string device = runner.isSimulator() ? "sim" : run.device;
+  FailureOr<std::string> program =
+      compilation.emitProgram(cpp, {device, run.runtimeDirectory});
+  if (failed(program))
+    return failure();
+  SmallString<128> path;
+  if (std::error_code code = fs::createTemporaryFile("croq", "", path))
+    return reportError("cannot make a temporary file: " + code.message());
+  llvm::FileRemover remover(path);
+  llvm::sys::RemoveFileOnSignal(path);
+  if (failed(writeExecutable(path, *program)))
+    return failure();
+
+  noteSimulator(runner, run);
+  unsetenv("CROQ_DEVICE");
+  if (run.profile)
+    setenv("CROQ_PROFILE", "1", /*replace=*/1);
+  SmallVector<StringRef> command = {path};
+  llvm::append_range(command, run.programArguments);
+  std::string cause;
+  int status = llvm::sys::ExecuteAndWait(path, command, /*Env=*/std::nullopt,
+                                         /*Redirects=*/{}, /*SecondsToWait=*/0,
+                                         /*MemoryLimit=*/0, &cause);
+  if (status < 0)
+    return reportError("the program failed: " + cause);
+  return status == 0
+             ? success()
+             : reportError("the program exited with status " + Twine(status));
+}
+
 LogicalResult croq::runCommand(StringRef input, CompileOptions options,
                                const RunOptions &run) {
   llvm::Expected<Runner> runner =
@@ -288,9 +390,17 @@ LogicalResult croq::runCommand(StringRef input, CompileOptions options,
     return failure();
   options.lineInfo |= runner->isSimulator();
   options.defaultArch = [&] { return runner->getArch().str(); };
+  CppSource cpp;
+  if (run.entry.empty())
+    options.import.cpp = &cpp;
   std::unique_ptr<Compilation> compilation = compileFile(input, options);
   if (!compilation)
     return failure();
+  if (cpp.hasMain)
+    return runMain(*compilation, cpp, *runner, run);
+  if (!run.programArguments.empty())
+    return reportError("unexpected argument '" + run.programArguments[0] +
+                       "': only a C++ 'main' takes such");
   FailureOr<Signature> function = chooseFunction(*compilation, run.entry);
   if (failed(function))
     return failure();

@@ -1,5 +1,6 @@
 //===- CroqMain.cpp - The command line of `croq` --------------------------===//
 
+#include "CroqtileCommand.h"
 #include "ImportFlags.h"
 #include "croq/Dialect/TileFlow/IR/Assertions.h"
 #include "croq/Tools/Commands.h"
@@ -47,6 +48,26 @@ struct Flags {
   cl::opt<bool> timing{"timing", cl::desc("Print the time of each step"),
                        cl::cat(category), cl::sub(commands)};
 
+  cl::opt<bool> noWarnings{"w", cl::desc("Print no warnings"),
+                           cl::cat(category), cl::sub(commands)};
+  cl::opt<bool> fatalWarnings{"Werror", cl::desc("Make warnings errors"),
+                              cl::cat(category), cl::sub(commands)};
+  cl::opt<bool> preprocess{"E", cl::desc("Only print the preprocessed source"),
+                           cl::cat(category), cl::sub(commands)};
+  cl::opt<bool> types{"infer-types",
+                      cl::desc("Print each declared name with its type"),
+                      cl::cat(category), cl::sub(commands)};
+  cl::alias typesAlias{"i", cl::aliasopt(types)};
+  cl::opt<std::string> target{"target", cl::init("cute"), cl::Hidden,
+                              cl::sub(commands)};
+  cl::alias targetAlias{"t", cl::aliasopt(target)};
+  cl::list<std::string> clangFlags{
+      "cxx-flag", cl::value_desc("FLAG"),
+      cl::desc("Pass a flag to clang when it compiles and links C++"),
+      cl::cat(category), cl::sub(commands)};
+  cl::opt<char> optimization{"O", cl::Prefix, cl::Hidden, cl::sub(commands)};
+  cl::opt<bool> debugInfo{"g", cl::Hidden, cl::sub(commands)};
+
   cl::opt<std::string> output{
       "o",
       cl::value_desc("OUT"),
@@ -56,15 +77,18 @@ struct Flags {
       cl::sub(explain)};
   cl::opt<OutputKind> emit{
       "emit", cl::desc("What to write (default: by the output's suffix)"),
-      cl::values(
-          clEnumValN(OutputKind::Ptx, "ptx", "The kernels, as PTX"),
-          clEnumValN(OutputKind::Cubin, "cubin",
-                     "The kernels, as machine code"),
-          clEnumValN(OutputKind::Object, "obj",
-                     "Host code and kernels, as an object"),
-          clEnumValN(OutputKind::Shared, "shared",
-                     "The same, as a shared library"),
-          clEnumValN(OutputKind::Executable, "exe", "Not supported yet")),
+      cl::values(clEnumValN(OutputKind::Ptx, "ptx", "The kernels, as PTX"),
+                 clEnumValN(OutputKind::Cubin, "cubin",
+                            "The kernels, as machine code"),
+                 clEnumValN(OutputKind::Object, "obj",
+                            "Host code and kernels, as an object"),
+                 clEnumValN(OutputKind::Shared, "shared",
+                            "The same, as a shared library"),
+                 clEnumValN(OutputKind::Executable, "exe",
+                            "The file's C++ and its kernels, linked")),
+      cl::cat(category), cl::sub(build)};
+  cl::opt<bool> cppObject{
+      "c", cl::desc("Write the file's C++ and its kernels as an object"),
       cl::cat(category), cl::sub(build)};
   cl::opt<std::string> header{
       "header", cl::value_desc("FILE"),
@@ -104,18 +128,40 @@ struct Flags {
       "profile",
       cl::desc("Run on the simulator, and print what each line costs"),
       cl::cat(category), cl::sub(run)};
+  cl::list<std::string> programArguments{cl::Positional,
+                                         cl::desc("[-- ARGUMENTS OF main]"),
+                                         cl::cat(category), cl::sub(run)};
   cl::opt<uint64_t> seed{"seed", cl::value_desc("N"),
                          cl::desc("The seed of random arguments"),
                          cl::cat(category), cl::sub(run)};
 };
 } // namespace
 
+static std::string getProgramPath(const char *argv0) {
+  static int anchor;
+  return llvm::sys::fs::getMainExecutable(argv0, &anchor);
+}
+
 /// The `lib` beside this program's `bin`.
 static std::string getRuntimeDirectory(const char *argv0) {
-  static int anchor;
   namespace path = llvm::sys::path;
-  std::string program = llvm::sys::fs::getMainExecutable(argv0, &anchor);
-  return (path::parent_path(path::parent_path(program)) + "/lib").str();
+  return (path::parent_path(path::parent_path(getProgramPath(argv0))) + "/lib")
+      .str();
+}
+
+/// Also takes the spellings of Croqtile's `-arch`.
+static std::string getArchName(llvm::StringRef flag) {
+  return flag == "native" ? "" : flag == "sm_90" ? "sm_90a" : flag.str();
+}
+
+static std::vector<std::string> getClangFlags(Flags &flags) {
+  std::vector<std::string> result;
+  if (flags.optimization != 0)
+    result.push_back(std::string("-O") + flags.optimization.getValue());
+  if (flags.debugInfo)
+    result.insert(result.end(), {"-Xarch_host", "-g"});
+  llvm::append_range(result, flags.clangFlags);
+  return result;
 }
 
 static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
@@ -126,8 +172,14 @@ static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
     return reportError("expected check, build or run; see 'croq --help'");
   if (flags.input.empty())
     return reportError("no input file");
-  if (!flags.arch.empty() && !lookupArch(flags.arch))
-    return reportError(describeUnknownArch(flags.arch));
+  std::string arch = getArchName(flags.arch);
+  if (!arch.empty() && !lookupArch(arch))
+    return reportError(describeUnknownArch(arch));
+  if (flags.target != "cute")
+    return reportError("the only target is 'cute', for NVIDIA GPUs; not '" +
+                       flags.target + "'");
+  if (flags.cppObject && flags.emit != OutputKind::FromSuffix)
+    return reportError("give either -c or --emit");
   if (!flags.runtimeCheck.empty() &&
       !tileflow::parseRuntimeCheck(flags.runtimeCheck))
     return reportError(
@@ -138,10 +190,20 @@ static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
       flags.noRuntimeCheck ? "none" : flags.runtimeCheck.getValue();
   options.diagnosticFormat = flags.diagnostics;
   options.import = flags.import.get();
-  options.arch = flags.arch;
-  options.lineInfo = flags.lineInfo;
+  if (flags.types)
+    options.import.types = &llvm::outs();
+  options.warnings = flags.noWarnings      ? Warnings::Ignore
+                     : flags.fatalWarnings ? Warnings::AsErrors
+                                           : Warnings::Show;
+  options.clangFlags = getClangFlags(flags);
+  options.arch = arch;
+  options.lineInfo = flags.lineInfo || flags.debugInfo;
   options.timing = flags.timing;
 
+  if (flags.preprocess)
+    return preprocessCommand(flags.input, options,
+                             flags.output.empty() ? "-"
+                                                  : flags.output.getValue());
   if (flags.check)
     return checkCommand(flags.input, options);
   if (flags.run)
@@ -150,12 +212,16 @@ static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
                        flags.entry,
                        {flags.arguments, flags.dimensions, flags.seed},
                        flags.saves,
-                       flags.profile});
+                       flags.profile,
+                       getRuntimeDirectory(argv0),
+                       flags.programArguments});
   if (flags.output.empty())
     return reportError("no output file; give -o OUT");
-  return buildCommand(flags.input, options,
-                      {flags.output, flags.emit, getRuntimeDirectory(argv0),
-                       flags.header, flags.depfile});
+  return buildCommand(
+      flags.input, options,
+      {flags.output,
+       flags.cppObject ? OutputKind::CppObject : flags.emit.getValue(),
+       getRuntimeDirectory(argv0), flags.header, flags.depfile, flags.device});
 }
 
 /// LLVM's back ends abort on what they cannot compile.
@@ -172,15 +238,34 @@ int croq::croqMain(int argc, char **argv) {
   cl::SetVersionPrinter(
       [](llvm::raw_ostream &os) { os << "croq " CROQ_VERSION "\n"; });
 
+  llvm::SmallVector<const char *> arguments(argv, argv + argc);
+  TranslatedCommand translated;
+  if (llvm::ArrayRef rest = llvm::ArrayRef(arguments).drop_front();
+      isCroqtileCommand(rest)) {
+    if (llvm::Error error =
+            translateCroqtileCommand(getProgramPath(argv[0]), rest)
+                .moveInto(translated)) {
+      (void)reportError(llvm::toString(std::move(error)));
+      return EXIT_FAILURE;
+    }
+    arguments.truncate(1);
+    for (const std::string &argument : translated.arguments)
+      arguments.push_back(argument.c_str());
+  }
+
   std::string errors;
   llvm::raw_string_ostream errorStream(errors);
   if (!cl::ParseCommandLineOptions(
-          argc, argv, "A compiler of tile programs for NVIDIA GPUs\n",
-          &errorStream)) {
+          static_cast<int>(arguments.size()), arguments.data(),
+          "A compiler of tile programs for NVIDIA GPUs\n", &errorStream)) {
     llvm::StringRef message = llvm::StringRef(errors).rtrim();
     message.consume_front("croq: ");
     (void)reportError(message.empty() ? "invalid command line" : message);
     return EXIT_FAILURE;
   }
-  return failed(dispatch(flags, argv[0])) ? EXIT_FAILURE : EXIT_SUCCESS;
+  if (failed(dispatch(flags, argv[0])) ||
+      (!translated.script.empty() &&
+       failed(writeExecutable(translated.scriptPath, translated.script))))
+    return EXIT_FAILURE;
+  return EXIT_SUCCESS;
 }

@@ -40,6 +40,9 @@ static constexpr bool haveOneSignature(Result (*)(Ours...),
   static_assert(haveOneSignature(                                              \
       static_cast<Result (*)(__VA_ARGS__)>(nullptr), &::name));
 CROQ_CUDA_FUNCTIONS(CHECK)
+CROQ_CUDA_PROGRAM_FUNCTIONS(CHECK)
+static_assert(haveOneSignature(decltype(ProgramDriver::cuEventElapsedTime)(),
+                               &::cuEventElapsedTime));
 
 static_assert(sizeof(CroqTensorMap) == sizeof(CUtensorMap));
 static_assert(computeCapabilityMajor ==
@@ -53,6 +56,7 @@ static_assert(functionMaxDynamicSharedBytes ==
               CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
 static_assert(jitErrorLogBuffer == CU_JIT_ERROR_LOG_BUFFER);
 static_assert(jitErrorLogBufferBytes == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+static_assert(memAttachGlobal == CU_MEM_ATTACH_GLOBAL);
 static_assert(hostAllocDeviceMap == CU_MEMHOSTALLOC_DEVICEMAP);
 static_assert(eventWithoutTiming == CU_EVENT_DISABLE_TIMING);
 static_assert(tensorMapU8 == CU_TENSOR_MAP_DATA_TYPE_UINT8);

@@ -37,10 +37,21 @@ struct CompileOptions {
   std::string runtimeCheck;
   DiagnosticFormat diagnosticFormat = DiagnosticFormat::Text;
   Warnings warnings = Warnings::Show;
+  /// For each run of clang on the program's C++.
+  std::vector<std::string> clangFlags;
   /// Prints the time of each step to standard error.
   bool timing = false;
   /// Sees the program as it was read, and the files that it came from.
   std::function<void(mlir::ModuleOp, llvm::SourceMgr &)> afterRead;
+};
+
+struct ProgramOptions {
+  /// The device that the program opens; empty to leave that to its environment.
+  /// For "sim" the kernels are not assembled.
+  std::string device;
+  /// Where an executable finds libCroqRuntime.so. Without it, an object is
+  /// made.
+  std::optional<std::string> runtimeDirectory;
 };
 
 /// One program on its way to machine code. Each step runs when a result first
@@ -68,6 +79,12 @@ public:
   mlir::FailureOr<std::string>
   emitSharedLibrary(llvm::StringRef runtimeDirectory);
 
+  /// The kernels and the host's C++, which `ImportOptions::cpp` gave.
+  mlir::FailureOr<std::string> emitProgram(const CppSource &cpp,
+                                           const ProgramOptions &options);
+  /// The headers that clang has read so far, and the front end has not.
+  llvm::ArrayRef<std::string> getCppHeaders() const { return cppHeaders; }
+
   mlir::FailureOr<Signatures> getSignatures();
 
   /// Loads the host code into this process, for as long as this object lives. A
@@ -84,7 +101,9 @@ private:
   mlir::LogicalResult lower(Variant &variant);
   mlir::LogicalResult compile(Variant &variant, bool needsCubin);
   mlir::FailureOr<DeviceCode> compileFastVariant(bool needsCubin);
-  mlir::FailureOr<std::string> compileEverything(bool forLibrary);
+  mlir::FailureOr<std::string> compileEverything(bool forLibrary,
+                                                 bool needsCubin = true);
+  mlir::FailureOr<llvm::StringRef> getDeviceLibrary();
   mlir::LogicalResult loadJit();
   mlir::LogicalResult
   runPasses(mlir::Operation *op,
@@ -98,6 +117,8 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> module;
   const Arch *arch = nullptr;
   bool lineInfo = false;
+  std::vector<std::string> clangFlags, cppHeaders;
+  std::string deviceLibrary;
   std::vector<std::unique_ptr<Variant>> variants;
   std::unique_ptr<Jit> jit;
 };

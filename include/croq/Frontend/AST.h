@@ -10,6 +10,8 @@
 
 #include "croq/Frontend/Diagnostics.h"
 
+#include "llvm/ADT/SmallBitVector.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Allocator.h"
 
 #include <optional>
@@ -136,6 +138,8 @@ struct CallExpr : Node<Expr, Expr::Kind::Call> {
   Exprs strides;
   /// Whether it starts with `call`, and so names a C++ function.
   bool isForeign = false;
+  /// Whether a `#pragma croq intrinsic` that is in force covers its name.
+  bool isIntrinsic = false;
 };
 
 /// `family.modifier... operands => destination after futures`, where the family
@@ -361,18 +365,17 @@ struct Function {
   SourceLoc end;
 };
 
-struct TranslationUnit {
-  bool isIntrinsic(StringRef name) const {
-    return llvm::any_of(intrinsicPrefixes, [&](StringRef prefix) {
-      return name.starts_with(prefix);
-    });
-  }
+/// What all the C++ declarations of a name have in common.
+struct CppFunction {
+  /// The parameters that are pointers to `const`.
+  llvm::SmallBitVector constPointers;
+  /// A scalar type of `.co`; empty if it is not known to be one.
+  StringRef resultType;
+};
 
+struct TranslationUnit {
   std::vector<Function> functions;
-  /// The main file's text around the functions: C++ and directives.
-  std::vector<StringRef> hostCode;
-  /// The starts of names that `#pragma croq intrinsic` registers.
-  std::vector<std::string> intrinsicPrefixes;
+  llvm::StringMap<CppFunction> cppFunctions;
   llvm::BumpPtrAllocator allocator;
 };
 

@@ -19,11 +19,22 @@ class SourceMgr;
 
 namespace croq {
 
+/// The C++ of a `.co` file, where each `__co__` function calls its entry.
+struct CppSource {
+  std::string text;
+  std::vector<std::string> includeDirs;
+  bool hasMain = false;
+};
+
 struct ImportOptions {
   /// Predefined macros, each as NAME or NAME=VALUE.
   std::vector<std::string> defines;
   /// Directories searched for `#include "file"`, after the includer's own.
   std::vector<std::string> includeDirs;
+  /// If given, it receives the file's C++.
+  CppSource *cpp = nullptr;
+  /// If given, it gets a line for each name that is declared, with its type.
+  llvm::raw_ostream *types = nullptr;
 };
 
 /// Translates the main file of `sourceMgr` to a verified module in the
@@ -39,6 +50,12 @@ mlir::OwningOpRef<mlir::ModuleOp> importCo(llvm::SourceMgr &sourceMgr,
 mlir::OwningOpRef<mlir::ModuleOp>
 importCoFunctions(llvm::SourceMgr &sourceMgr, mlir::MLIRContext *context,
                   const ImportOptions &options, bool &isComplete);
+
+/// The main file with the files that it includes in place, and with the macros
+/// in `__co__` functions expanded. It compiles as the original does.
+mlir::FailureOr<std::string> preprocessCo(llvm::SourceMgr &sourceMgr,
+                                          mlir::MLIRContext *context,
+                                          const ImportOptions &options);
 
 } // namespace croq
 

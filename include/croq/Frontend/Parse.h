@@ -5,16 +5,12 @@
 
 #include "croq/Frontend/AST.h"
 
-namespace croq {
-struct ImportOptions;
-} // namespace croq
-
 namespace croq::frontend {
 
-/// Preprocesses and parses the main file of `sourceMgr` into `unit`, which
-/// refers to the text in `sourceMgr`.
-mlir::LogicalResult parse(llvm::SourceMgr &sourceMgr,
-                          const ImportOptions &options, Diagnostics &diags,
+struct PreprocessedSource;
+
+/// `unit` will refer to the text that the tokens of `source` do.
+mlir::LogicalResult parse(const PreprocessedSource &source, Diagnostics &diags,
                           ast::TranslationUnit &unit);
 
 } // namespace croq::frontend

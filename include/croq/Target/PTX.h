@@ -14,6 +14,8 @@ struct PtxOptions {
   const Arch &arch;
   /// Whether instructions name their source lines.
   bool lineInfo = false;
+  /// The bitcode of the C++ functions that kernels call, if any.
+  llvm::StringRef deviceLibrary = {};
 };
 
 /// Compiles a module in the LLVM and NVVM dialects.

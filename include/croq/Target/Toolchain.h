@@ -15,6 +15,7 @@ namespace croq {
 llvm::Expected<std::string> findPtxas();     ///< CROQ_PTXAS
 llvm::Expected<std::string> findLibdevice(); ///< CROQ_LIBDEVICE
 llvm::Expected<std::string> findCCompiler(); ///< CROQ_CC
+llvm::Expected<std::string> findClang();     ///< CROQ_CLANG
 
 /// Runs `program FILE -o FILE arguments...`, where the first file holds `input`
 /// and ends in `.inputSuffix`, and returns what the second then holds. What the

@@ -8,7 +8,16 @@
 
 namespace croq {
 
-enum class OutputKind { FromSuffix, Ptx, Cubin, Object, Shared, Executable };
+enum class OutputKind {
+  FromSuffix,
+  Ptx,
+  Cubin,
+  Object,
+  Shared,
+  /// These two hold the file's C++ too.
+  Executable,
+  CppObject
+};
 
 struct BuildOptions {
   std::string output;
@@ -18,6 +27,8 @@ struct BuildOptions {
   std::string header;
   /// Empty for none.
   std::string depfile;
+  /// What an executable runs on.
+  std::string device;
 };
 
 struct RunOptions {
@@ -28,6 +39,9 @@ struct RunOptions {
   /// NAME=FILE.npy, where NAME is a parameter or `return`.
   std::vector<std::string> saves;
   bool profile = false;
+  /// These two are for a file with a C++ `main`.
+  std::string runtimeDirectory;
+  std::vector<std::string> programArguments;
 };
 
 /// Each command prints its errors. `input` is a path, or "-" for MLIR on
@@ -37,6 +51,13 @@ mlir::LogicalResult buildCommand(llvm::StringRef input, CompileOptions options,
                                  const BuildOptions &build);
 mlir::LogicalResult runCommand(llvm::StringRef input, CompileOptions options,
                                const RunOptions &run);
+mlir::LogicalResult preprocessCommand(llvm::StringRef input,
+                                      const CompileOptions &options,
+                                      llvm::StringRef output);
+
+/// Writes a file that may be run, whole or not at all.
+mlir::LogicalResult writeExecutable(llvm::StringRef path,
+                                    llvm::StringRef content);
 
 /// Prints an error that is the fault of no source line.
 mlir::LogicalResult reportError(const llvm::Twine &message);

@@ -1,6 +1,7 @@
 croq_add_library(CroqKernelsToNVVM
   DeviceMath.cpp
   DevicePrint.cpp
+  ForeignCode.cpp
   KernelABI.cpp
   KernelsToNVVM.cpp
   NarrowIndices.cpp

@@ -75,6 +75,7 @@ struct ConvertKernelsToNVVM
       if (failed(lowerKernelABI(kernel, converter)))
         return signalPassFailure();
     if (failed(lowerPrints(module, converter)) ||
+        failed(lowerForeignCode(module)) ||
         failed(lowerStructuredOps(module)) || failed(checkFp8Support(module)) ||
         failed(convertBodies(module, converter)))
       return signalPassFailure();

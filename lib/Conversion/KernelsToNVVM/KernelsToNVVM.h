@@ -17,6 +17,9 @@ mlir::LogicalResult lowerKernelABI(mlir::gpu::GPUFuncOp kernel,
 mlir::LogicalResult lowerPrints(mlir::gpu::GPUModuleOp module,
                                 const mlir::LLVMTypeConverter &converter);
 
+/// Replaces `tileflow.call` and `tileflow.asm`, and declares the callees.
+mlir::LogicalResult lowerForeignCode(mlir::gpu::GPUModuleOp module);
+
 /// Patterns for the arithmetic that has an instruction of its own.
 void populateDeviceMathPatterns(const mlir::LLVMTypeConverter &converter,
                                 mlir::RewritePatternSet &patterns,

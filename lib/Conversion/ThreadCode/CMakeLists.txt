@@ -1,4 +1,5 @@
 croq_add_library(CroqThreadCode
+  Addresses.cpp
   Atomics.cpp
   Copies.cpp
   RegisterMoves.cpp

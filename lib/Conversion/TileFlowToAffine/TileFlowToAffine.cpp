@@ -1,5 +1,6 @@
 //===- TileFlowToAffine.cpp - One thread's loops and memrefs --------------===//
 
+#include "Addresses.h"
 #include "Copies.h"
 #include "Registers.h"
 #include "croq/Conversion/Passes.h"
@@ -266,6 +267,8 @@ struct ConvertTileFlowToAffinePass
       lowerApply(apply);
       apply.erase();
     });
+    if (failed(passSpansByAddress(function)))
+      return signalPassFailure();
     lowerMemoryOps(function);
     // Inner levels go first, since they ask for the width of the outer ones.
     function.walk([](Operation *op) {

@@ -3,11 +3,12 @@ croq_add_library(CroqTileFlowDialect
   Builders.cpp
   ControlOps.cpp
   DmaOps.cpp
+  ForeignOps.cpp
   FragmentOps.cpp
   KernelOps.cpp
+  MemRefOps.cpp
   MemoryOps.cpp
   Origins.cpp
-  MemRefOps.cpp
   Scalars.cpp
   ShapeOps.cpp
   SpanOps.cpp

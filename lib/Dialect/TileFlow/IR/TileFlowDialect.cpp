@@ -1,6 +1,7 @@
 //===- TileFlowDialect.cpp - Registration and versioning ------------------===//
 
 #include "croq/Dialect/TileFlow/IR/Assertions.h"
+#include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 #include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "croq/Dialect/TileFlow/IR/MemRefOps.h"
 #include "croq/Target/Arch.h"
@@ -69,6 +70,7 @@ void TileFlowDialect::initialize() {
 #include "croq/Dialect/TileFlow/IR/TileFlowOps.cpp.inc"
       >();
   detail::registerKernelOps(*this);
+  detail::registerForeignOps(*this);
   detail::registerMemRefOps(*this);
   addInterfaces<TileFlowBytecodeInterface, TileFlowInlinerInterface>();
 }

@@ -3,6 +3,7 @@
 #include "PassDetail.h"
 #include "croq/Analysis/TensorCores.h"
 #include "croq/Analysis/Tma.h"
+#include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_ASSIGNSHAREDLAYOUTS
@@ -24,6 +25,8 @@ struct Demands {
   bool needsCoreMatrices = false;
   /// Whether a warp walks it down the columns.
   bool wantsSwizzle = false;
+  /// Foreign code sees the layout, so it gets no swizzle but the one asked for.
+  bool isExposed = false, asksForSwizzle = false;
   int64_t maxSwizzle = kMaxSwizzle;
   /// A panel's width divides this many elements.
   int64_t columns;
@@ -50,13 +53,13 @@ static void alignPanels(Demands &demands, Prover &prover,
 
 static void noteUse(Demands &demands, Prover &prover, OpOperand &use) {
   Operation *op = use.getOwner();
-  if (isa<LoadOp, StoreOp, WaitGroupOp, FillOp>(op))
+  if (isa<LoadOp, StoreOp, WaitGroupOp, FillOp>(op) || isForeignCode(op))
     return;
   ViewChain chain(prover, use.get());
   noteTile(demands, prover, chain);
   if (auto transfer = dyn_cast<TransferOpInterface>(op)) {
     if (std::optional<uint64_t> swizzle = transfer.getSwizzle()) {
-      demands.wantsSwizzle = true;
+      demands.wantsSwizzle = demands.asksForSwizzle = true;
       demands.maxSwizzle = std::min<int64_t>(demands.maxSwizzle, *swizzle);
     }
     if (isa<TmaLoadOp, TmaStoreOp>(op)) {
@@ -89,7 +92,8 @@ static std::optional<PanelSpec> choosePanels(const Demands &demands,
   int64_t elementBytes = type.getElementBytes(),
           rowBytes = demands.columns * elementBytes;
   bool hasRows = demands.slotRank + 1 < type.getRank();
-  if (demands.wantsSwizzle && hasRows)
+  if (hasRows &&
+      (demands.isExposed ? demands.asksForSwizzle : demands.wantsSwizzle))
     for (int64_t swizzle = demands.maxSwizzle; swizzle > kChunkBytes;
          swizzle /= 2)
       if (rowBytes % swizzle == 0)
@@ -116,6 +120,7 @@ static void assignLayout(AllocOp alloc) {
                   .slotRank = type.getRank() - 1};
   bool isReshaped = false;
   for (OpOperand *use : getFinalUses(alloc)) {
+    demands.isExposed |= isForeignCode(use->getOwner());
     if (ViewChain(prover, use->get()).getMemoryShape() !=
         prover.getShape(alloc)) {
       isReshaped = true;

@@ -6,6 +6,7 @@
 #include "Valuation.h"
 #include "croq/Analysis/Tma.h"
 #include "croq/Dialect/TileFlow/IR/Assertions.h"
+#include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace croq::tileflow {
@@ -132,6 +133,11 @@ private:
     TypeSwitch<Operation *>(op)
         .Case<LoadOp, StoreOp>([&](auto access) {
           checkElement(access, access.getSpan(), access.getIndices());
+        })
+        .Case<DeviceCallOp, AsmOp>([&](Operation *) {
+          for (Value operand : op->getOperands())
+            if (isa<SpanTypeInterface>(operand.getType()))
+              requireContiguous(op, getRootSpan(operand), "taking an address");
         })
         .Case<EventWaitOp, EventTriggerOp>([&](auto event) {
           if (event.getCyclic())
@@ -352,19 +358,26 @@ private:
                                conditions,
                                "cannot view {0} elements as a shape of {1}",
                                {before, after}});
-    if (!isa<BlockArgument>(reshape.getBase()))
+    requireContiguous(reshape, reshape.getBase(), "'span_as'");
+  }
+
+  /// Only a parameter can have other strides than the dense ones.
+  void requireContiguous(Operation *op, Value span, StringRef user) {
+    if (!isa<BlockArgument>(span))
       return;
-    for (auto [dim, dense] : llvm::enumerate(getDenseStrides(from))) {
-      Poly stride = prover.getStride(reshape.getBase(), dim);
-      obligations.requireBefore(onHost,
-                                {reshape.getLoc(),
+    auto launch = op->getParentOfType<LaunchOp>();
+    Polys shape = prover.getShape(span);
+    for (auto [dim, dense] : llvm::enumerate(getDenseStrides(shape))) {
+      Poly stride = prover.getStride(span, dim);
+      obligations.requireBefore(launch ? launch : op,
+                                {op->getLoc(),
                                  {stride - dense, dense - stride},
-                                 "'span_as' needs " + quote(reshape.getBase()) +
+                                 user.str() + " needs " + quote(span) +
                                      " to be contiguous, but dimension " +
                                      std::to_string(dim) +
                                      " has a stride of {0}, not {1}",
                                  {stride, dense}},
-                                {from[dim] - 2, before - 1});
+                                {shape[dim] - 2, product(shape) - 1});
     }
   }
 

@@ -4,6 +4,7 @@
 #include "Obligations.h"
 #include "PassDetail.h"
 #include "croq/Analysis/TensorCores.h"
+#include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_FORMLAUNCHES
@@ -98,6 +99,8 @@ static int64_t pickThreads(Prover &prover, ParallelOp block) {
   while (forMma != 0 && forMma < kMaxPickedThreads &&
          fragmentBytes > forMma * kFragmentRegisters * 4)
     forMma *= 2;
+  // Every thread runs foreign code, which is written for a block of one.
+  block.walk([&](Operation *op) { forData = isForeignCode(op) ? 1 : forData; });
   return forMma != 0 ? forMma
                      : static_cast<int64_t>(llvm::bit_floor<uint64_t>(forData));
 }

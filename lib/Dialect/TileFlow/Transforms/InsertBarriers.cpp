@@ -10,6 +10,7 @@
 
 #include "Hazards.h"
 #include "PassDetail.h"
+#include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_INSERTBARRIERS
@@ -139,7 +140,7 @@ private:
     Summary summary;
     for (const Access &access : accesses) {
       Entry entry{access};
-      if (access.isElement())
+      if (access.isElement() || isForeignCode(op))
         entry.unordered = getUnorderedRegion(op);
       if (!isa<WaitGroupOp>(op))
         summary.exposed.push_back(entry);

@@ -1,6 +1,7 @@
 //===- WidenWindows.cpp - Imports on 16-byte boundaries -------------------===//
 
 #include "PassDetail.h"
+#include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_WIDENWINDOWS
@@ -20,7 +21,7 @@ static bool ownsDest(CopyOp copy) {
   return llvm::all_of(getFinalUses(alloc), [&](OpOperand *use) {
     Operation *user = use->getOwner();
     return user == copy || isa<StoreOp>(user) ||
-           (!isa<MmaOp, TmaStoreOp>(user) &&
+           (!isa<MmaOp, TmaStoreOp>(user) && !isForeignCode(user) &&
             !hasEffect<MemoryEffects::Write>(user, use->get()));
   });
 }

@@ -2,6 +2,10 @@ set(LLVM_TARGET_DEFINITIONS TileFlowOps.td)
 mlir_tablegen(TileFlowOps.h.inc -gen-op-decls)
 mlir_tablegen(TileFlowOps.cpp.inc -gen-op-defs)
 
+set(LLVM_TARGET_DEFINITIONS ForeignOps.td)
+mlir_tablegen(ForeignOps.h.inc -gen-op-decls)
+mlir_tablegen(ForeignOps.cpp.inc -gen-op-defs)
+
 set(LLVM_TARGET_DEFINITIONS KernelOps.td)
 mlir_tablegen(KernelOps.h.inc -gen-op-decls)
 mlir_tablegen(KernelOps.cpp.inc -gen-op-defs)

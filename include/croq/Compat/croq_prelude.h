@@ -1,0 +1,48 @@
+//===- croq_prelude.h - What comes before a .co file's C++ ------*- C++ -*-===//
+
+#ifndef CROQ_COMPAT_CROQ_PRELUDE_H
+#define CROQ_COMPAT_CROQ_PRELUDE_H
+
+#include "cuda/croq_device.h"
+
+#ifdef CROQ_WITHOUT_HOST_API
+#include "choreo_types.h"
+#else
+#include "choreo.h"
+#endif
+
+using namespace choreo;
+
+#define __CHOREO_TARGET_CUTE__ 1
+#define __global__                                                             \
+  _Pragma("GCC error \"write a __co__ function; __global__ is not "            \
+          "supported\"")
+#define __cpp__ extern "C++"
+// The front end puts CROQ_END_DEVICE after the closing brace.
+#define __cok__                                                                \
+  _Pragma("clang attribute push(__attribute__((device)), "                     \
+          "apply_to=function)") namespace choreo
+#define CROQ_END_DEVICE _Pragma("clang attribute pop")
+
+#ifdef __CUDA_ARCH__
+#define CROQ_ENTRY(name)
+#define CROQ_BODY(...) ;
+#else
+#define CROQ_ENTRY(name)                                                       \
+  extern "C" CroqStatus croq_entry_##name(CroqContext *, void **);
+#define CROQ_UNWRAP(...) __VA_ARGS__
+#define CROQ_BODY(name, result, ...)                                           \
+  {                                                                            \
+    return ::choreo::detail::Returning<CROQ_UNWRAP result>::call(              \
+        croq_entry_##name, __VA_ARGS__);                                       \
+  }
+
+#ifdef CROQ_CHOSEN_DEVICE
+/// It runs before the constructors of globals, which may use the device.
+__attribute__((constructor(101))) static void croqChooseDevice() {
+  croqProgramChooseDevice(CROQ_CHOSEN_DEVICE);
+}
+#endif
+#endif
+
+#endif // CROQ_COMPAT_CROQ_PRELUDE_H

@@ -1,0 +1,2 @@
+// Croq has all the narrow floats in one header.
+#include "croq_floats.h"

@@ -1,0 +1,2 @@
+// Croq has the runtime API in one header.
+#include "cuda_runtime.h"
