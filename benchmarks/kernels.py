@@ -1,151 +1,130 @@
-"""Checks each kernel of cases.py against float64, then times it beside its peers.
+"""Checks each kernel's variants against float64, tunes them, and times them beside their peers.
 
-Without a GPU that PyTorch can use, it only checks, at a tiny size.
+Without a GPU that PyTorch can use, it only checks, at tiny sizes.
 """
 
 import argparse
-import dataclasses
-import functools
-import importlib.util
-import json
-import statistics
+import contextlib
+import fnmatch
+import math
+import os
 import sys
 import tempfile
-import traceback
-from collections.abc import Callable
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import croq
-from cases import CASES, Case, module
-from contenders import Contender, CroqContender, PeerContender, Problem
-from croq.testing import Toolchain
-from gpu_timer import GraphTimer
-
-WARM_UP_ROUNDS, ROUNDS = 3, 21
-
-
-@dataclasses.dataclass
-class Row:
-    case: str
-    size: tuple[int, ...]
-    contender: str
-    status: str = "ok"
-    error: float | None = None
-    microseconds: float | None = None
-    # The interquartile range, as a fraction of the median.
-    spread: float | None = None
-    rate: float | None = None
-    unit: str | None = None
-    # The first peer's time over this one's.
-    ratio: float | None = None
-
-    def __str__(self) -> str:
-        cells = [f"{self.case:<25}{'x'.join(map(str, self.size)):<18}{self.contender:<16}"]
-        if self.error is not None:
-            cells.append(f"error {self.error:7.1e}")
-        if self.microseconds is not None:
-            cells.append(f"{self.microseconds:9.1f} us +-{self.spread:5.1%}")
-            cells.append(f"{self.rate:7.2f} {self.unit}")
-        if self.ratio is not None:
-            cells.append(f"{self.ratio:5.2f}x")
-        return "  ".join([*cells, self.status])
+import report
+from cases import CASES
+from cases.base import Case, Size, Variant, module
+from croq.testing import CompileError, Toolchain
+from measure import Settings
+from results import Results
+from supervisor import Supervisor, WorkerError
 
 
-def has_torch_gpu() -> bool:
-    return bool(importlib.util.find_spec("torch") and module("torch").cuda.is_available())
+def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"Cases: {', '.join(CASES)}")
+    add = parser.add_argument
+    add("--case", action="append", metavar="PATTERN", help="such as 'gemm*'; may be repeated")
+    add("--targets-only", action="store_true", help="leaves out the sizes that have no target")
+    add("--minutes", type=float, default=math.inf, help="stops after this long")
+    add("--resume", action="store_true", help="skips what the results hold with no failure")
+    add("--results", type=Path, default=Path("results"), metavar="DIRECTORY")
+    add("--device", choices=["auto", "gpu", "sim"], default="auto")
+    add("--arch", help="by default the device's")
+    add("--rehearse", action="store_true", help="with no GPU, checks the peers on the CPU too")
+    add("--store", type=Path, help="keeps or replays the compiled kernels")
+    options = parser.parse_args(arguments)
+    if not options.minutes > 0:
+        parser.error("--minutes must be positive")
+    options.cases = {}
+    for pattern in options.case or ["*"]:
+        if not (names := fnmatch.filter(CASES, pattern)):
+            parser.error(f"no case matches '{pattern}'; there are {', '.join(CASES)}")
+        options.cases |= {name: CASES[name] for name in names}
+    return options
 
 
-def time_rows(case: Case, timed: list[tuple[Row, GraphTimer]]) -> None:
-    """Contenders take turns, so that all see the same clocks and temperature."""
-    rounds = [[timer.sample() for _, timer in timed] for _ in range(WARM_UP_ROUNDS + ROUNDS)]
-    medians = {}
-    for index, (row, _) in enumerate(timed):
-        low, median, high = statistics.quantiles(r[index] for r in rounds[WARM_UP_ROUNDS:])
-        medians[row.contender] = median
-        row.microseconds, row.spread = median * 1e6, (high - low) / median
-        row.rate, row.unit = case.work(*row.size) / median / 1e12, case.unit
-    if baseline := medians.get(next(iter(case.peers), "")):
-        for row, _ in timed:
-            row.ratio = baseline / medians[row.contender]
+def list_jobs(cases: Sequence[Case], is_timed: bool, targets_only: bool) -> list[tuple[str, Size]]:
+    """Sizes with targets come first, and of those each case's first, in case time runs out."""
+    ranked = []
+    for case in cases:
+        first = case.target_sizes if is_timed else case.tiny_sizes
+        later = case.other_sizes if is_timed and not targets_only else []
+        for group, sizes in enumerate([first, later]):
+            ranked += [((group, n > 0), case.name, size) for n, size in enumerate(sizes)]
+    return [(name, size) for _, name, size in sorted(ranked, key=lambda job: job[0])]
 
 
-def run_size(case: Case, function: croq.Function, size: tuple[int, ...], timed: bool) -> list[Row]:
-    problem = Problem(case, function, size)
-    sets = problem.count_sets() if timed else 1
-    makers: dict[str, Callable[[], Contender]] = {
-        "Croq": functools.partial(CroqContender, function, problem, sets)
-    }
-    if timed:
-        for name, peer in case.peers.items():
-            makers[name] = functools.partial(PeerContender, peer, problem, sets, "cuda")
+def build_variants(cases: Sequence[Case], toolchain: Toolchain, arch: str) -> None:
+    def build(variant: Variant) -> None:
+        # The store keeps an error too, and the variant's trial reports it.
+        with contextlib.suppress(CompileError):
+            variant.program(toolchain, arch).emit("shared")
 
-    rows, timers = [Row(case.name, size, name) for name in makers], []
-    for row in rows:
-        try:
-            contender = makers[row.contender]()
-            row.error = problem.measure_error(contender.compute())
-            if not row.error <= case.tolerance:
-                row.status = "FAILED: wrong result"
-            elif timed:
-                timers.append((row, GraphTimer(function.context, contender.enqueue, sets)))
-        except ModuleNotFoundError as error:
-            row.status = f"skipped: {error}"
-        except Exception as error:
-            if isinstance(error, croq.Error) and "bytes of shared memory, but" in str(error):
-                # Code for sm_80 also runs on GPUs that have less of it.
-                row.status = f"skipped: {error}"
-                continue
-            # One broken contender must not cost the others' figures.
-            traceback.print_exc()
-            row.status = f"FAILED: {type(error).__name__}"
-    time_rows(case, timers)
-    return rows
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(build, [variant for case in cases for variant in case.variants]))
 
 
-def run_case(case: Case, toolchain: Toolchain, context: croq.Context, timed: bool) -> list[Row]:
+def finish(results: Results) -> None:
+    if not (scores := [score for score in report.list_scores(results) if score.ratio]):
+        return
+    print(f"\n{report.format_scores(scores)}", flush=True)
     try:
-        context.check_arch(case.arch)
-    except croq.Error as error:
-        return [Row(case.name, (), "Croq", f"skipped: {error}")]
-    library = croq.load(case.program(toolchain).emit("shared"), context)
-    function = library.functions[case.function]
-    sizes = case.sizes if timed else [case.tiny_size]
-    try:
-        return [row for size in sizes for row in run_size(case, function, size, timed)]
+        results.write(".png", module("plot").draw(scores, f"Croq on {results.device}"))
     except ModuleNotFoundError as error:
-        return [Row(case.name, (), "Croq", f"skipped: {error}")]
+        print(f"There is no plot: {error}")
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--case", action="append", choices=[case.name for case in CASES])
-    parser.add_argument("--device", choices=["auto", "gpu", "sim"], default="auto")
-    parser.add_argument("--store", type=Path, help="keeps or replays the compiled kernels")
-    parser.add_argument("--json", type=Path, help="where to write the rows")
-    options = parser.parse_args()
+def run_jobs(supervisor: Supervisor, options: argparse.Namespace) -> int:
+    results = Results(options.results, supervisor.device, supervisor.software)
+    try:
+        results.load()
+    except (ValueError, KeyError, TypeError) as error:
+        sys.exit(f"error: {results.get_path('.json')} does not hold results: {error!r}")
+    cases = list(options.cases.values())
+    jobs = list_jobs(cases, supervisor.is_timed, options.targets_only)
+    if options.resume:
+        jobs = [job for job in jobs if job not in results.by_job or results.by_job[job].has_failed]
+    remark = "" if supervisor.is_timed else "; timing needs a GPU and PyTorch"
+    print(f"{results.device}, with {results.software}{remark}", flush=True)
+    build_variants(cases, Toolchain(supervisor.settings.store), supervisor.arch)
 
-    context = croq.Context(options.device)
-    timed = not context.is_simulator and has_torch_gpu()
-    rows = []
+    failures = 0
+    for done, job in enumerate(jobs):
+        try:
+            result = supervisor.run(*job)
+        except (TimeoutError, KeyboardInterrupt):
+            print(f"Stopped with {len(jobs) - done} of {len(jobs)} sizes left for --resume")
+            break
+        failures += result.has_failed
+        results.add(result)
+        results.save()
+        results.write(".md", report.format_report(results).encode())
+        print(report.summarize(result), flush=True)
+    finish(results)
+    print(f"{failures} sizes had failures. The results are in {results.get_path('.*')}")
+    return int(failures > 0)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parse_options(arguments)
     with tempfile.TemporaryDirectory() as scratch:
-        toolchain = Toolchain(options.store or Path(scratch))
-        for case in CASES:
-            if not options.case or case.name in options.case:
-                rows += run_case(case, toolchain, context, timed)
-
-    if timed:
-        print(f"{context.name}, PyTorch {module('torch').__version__}: medians of {ROUNDS} rounds")
-    else:
-        print(f"{context.name}: results checked; timing needs a GPU and PyTorch")
-    print(*rows, sep="\n")
-    if options.json:
-        report = {"device": context.name, "rows": [dataclasses.asdict(row) for row in rows]}
-        options.json.write_text(json.dumps(report, indent=1) + "\n")
-    return int(any(row.status.startswith("FAILED") for row in rows))
+        store = options.store or Path(scratch)
+        settings = Settings(options.device, store, options.arch, options.rehearse)
+        supervisor = Supervisor(settings, time.monotonic() + 60 * options.minutes)
+        try:
+            supervisor.start()
+            return run_jobs(supervisor, options)
+        except (WorkerError, TimeoutError):
+            sys.exit("error: the process that measures did not start")
+        except OSError as error:
+            sys.exit(f"error: {error}")
+        finally:
+            supervisor.stop()
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except croq.Error as error:
-        sys.exit(str(error))
+    sys.exit(main())

@@ -9,11 +9,11 @@ from typing import Any
 
 import croq
 from cases import CASES, Case
-from contenders import Problem
 from croq._capi import PREFIX, pointer_array
 from croq._types import dtype_of
 from croq.testing import Toolchain
 from host_timer import measure, report
+from problems import NumPyArrays, Problem
 
 HERE = Path(__file__).absolute().parent
 CALLS, RUNS = 100_000, 15
@@ -32,8 +32,10 @@ def pack(parameter: croq.Parameter, argument: Any) -> Any:
 
 
 def run_case(case: Case, toolchain: Toolchain, context: croq.Context, loop: ctypes.CDLL) -> None:
-    function = croq.load(case.program(toolchain).emit("shared"), context).functions[case.function]
-    arguments = Problem(case, function, case.tiny_size).copy_arguments(context.upload)
+    library = croq.load(case.variants[0].program(toolchain).emit("shared"), context)
+    function = library.functions[case.function]
+    (on_host,) = Problem(case, function.parameters, case.tiny_sizes[0], NumPyArrays()).sets
+    arguments = [context.upload(x) if hasattr(x, "shape") else x for x in on_host]
     values = list(map(pack, function.parameters, arguments))
     pointers = pointer_array([ctypes.addressof(value) for value in values])
     entry = ctypes.c_void_p(function.entry)
@@ -52,7 +54,7 @@ def main() -> None:
     context = croq.Context("gpu")
     with tempfile.TemporaryDirectory() as scratch:
         loop = build_loop(Path(scratch))
-        for case in CASES:
+        for case in CASES.values():
             run_case(case, Toolchain(Path(scratch)), context, loop)
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 
-from cases import EXAMPLES, GEMM
+from cases import EXAMPLES
 from host_timer import report
 
 RUNS = 11
@@ -22,7 +22,7 @@ print([imported - start, time.perf_counter() - imported])
 
 
 def probe(**settings: str) -> list[float]:
-    command = [sys.executable, "-c", PROBE, str(EXAMPLES / GEMM.source)]
+    command = [sys.executable, "-c", PROBE, str(EXAMPLES / "gemm_hopper.co")]
     seconds: list[float] = json.loads(subprocess.check_output(command, env=os.environ | settings))
     return seconds
 

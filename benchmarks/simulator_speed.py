@@ -1,27 +1,36 @@
-"""Wall time of the GEMM on the simulator."""
+"""Wall time of a GEMM and of an addition on the simulator, with and without the sanitizer."""
 
 import functools
+import os
 import sys
-import tempfile
-from pathlib import Path
 
 import croq
-from cases import GEMM
-from contenders import CroqContender, Problem
-from croq.testing import Toolchain
+from cases import CASES, EXAMPLES
+from cases.base import Size
 from host_timer import measure, report
+from problems import NumPyArrays, Problem
+
+# A case, its file, its size, and the seconds that it may take with the sanitizer off.
+RUNS = [("gemm_f16", "gemm_hopper.co", (1024,) * 3, 10), ("add", "add.co", (4096, 4096), 5)]
+
+
+def time_case(name: str, source: str, size: Size) -> list[float]:
+    case = CASES[name]
+    function = croq.compile(EXAMPLES / source, device=croq.Context("sim")).functions[case.function]
+    problem = Problem(case, function.parameters, size, NumPyArrays())
+    samples = measure(functools.partial(function, *problem.sets[0]), 3)
+    if not problem.measure_error(problem.written(problem.sets[0])) <= case.tolerance:
+        sys.exit(f"error: the result of {source} is wrong")
+    return samples
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        library = GEMM.program(Toolchain(Path(scratch))).emit("shared")
-        function = croq.load(library, croq.Context("sim")).functions[GEMM.function]
-    for extent in (256, 512, 1024):
-        problem = Problem(GEMM, function, (extent,) * 3)
-        contender = CroqContender(function, problem, 1)
-        if not problem.measure_error(contender.compute()) <= GEMM.tolerance:
-            sys.exit(f"error: the result at {extent}^3 is wrong")
-        report(f"gemm {extent}^3", measure(functools.partial(contender.enqueue, 0), 3), 1, "s")
+    for name, source, size, target in RUNS:
+        for sanitizes in (False, True):
+            os.environ["CROQ_SIM_SANITIZE"] = str(int(sanitizes))
+            remark = "sanitized" if sanitizes else f"target {target} s"
+            label = f"{source} {'x'.join(map(str, size))}, {remark}"
+            report(label, time_case(name, source, size), 1, "s")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,11 @@ def pytest_addoption(parser):
         type=Path,
         help="a directory that keeps what the tests compile, to be replayed with no compiler",
     )
+    parser.addoption(
+        "--every-variant",
+        action="store_true",
+        help="tests all of each benchmark's tuning space, not a sample",
+    )
 
 
 def pytest_report_header(config):
@@ -34,6 +39,18 @@ def toolchain(pytestconfig, tmp_path_factory):
     if "PYTEST_XDIST_WORKER" in os.environ:
         run_directory = run_directory.parent
     return Toolchain(pytestconfig.getoption("store") or run_directory / "store")
+
+
+@pytest.fixture(scope="session")
+def sample(pytestconfig):
+    """sample(space, *positions) picks these from a tuning space; with --every-variant, all."""
+
+    def sample(space, *positions):
+        if pytestconfig.getoption("every_variant"):
+            return space
+        return [space[i] for i in sorted({position % len(space) for position in positions})]
+
+    return sample
 
 
 @pytest.fixture

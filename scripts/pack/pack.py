@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.metadata
+import json
 import os
 import shutil
 import subprocess
@@ -58,19 +59,20 @@ def bundle(distribution: str, target: Path) -> None:
             copy(Path(file.locate()), target / file)
 
 
-def record(store: Path, pytest_arguments: list[str]) -> None:
-    """Runs the tests and benchmarks on the simulator, which fills `store`."""
+def record(store: Path, commands: list[list[str]]) -> None:
+    """Runs the commands on the simulator, which fills `store`."""
     environment = os.environ | {"PYTHONPATH": str(ROOT / "build" / "python")}
-    with tempfile.TemporaryDirectory() as scratch:
-        tests = ["-m", "pytest", "-q", "-n", "auto", f"--basetemp={scratch}", "test/Execution"]
-        for command in ([*tests, *PACKAGE_TESTS, *pytest_arguments], ["benchmarks/kernels.py"]):
-            options = ["--device=sim", f"--store={store}"]
-            if subprocess.call([sys.executable, *command, *options], cwd=ROOT, env=environment):
-                sys.exit("error: nothing was packed, since the run on the simulator failed")
+    for command in commands:
+        options = ["--device=sim", f"--store={store}"]
+        if subprocess.call([sys.executable, *command, *options], cwd=ROOT, env=environment):
+            sys.exit("error: nothing was packed, since the run on the simulator failed")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["tests", "benchmarks"])
+    parser.add_argument("--case", action="append", metavar="PATTERN", help="of the benchmarks")
+    parser.add_argument("--arch", default="sm_90a", help="of the benchmarks")
     parser.add_argument("directory", type=Path, help="new or empty")
     parser.add_argument("pytest_arguments", nargs=argparse.REMAINDER, help="such as -k gemm")
     options = parser.parse_args()
@@ -87,7 +89,24 @@ def main() -> None:
         copy(HERE / "stand-ins", pack / "stand-ins")
         for distribution in BUNDLED:
             bundle(distribution, pack / "bundled")
-        record(pack / "store", options.pytest_arguments)
+        # `run` takes these as its defaults.
+        contents = {"only": options.only, "case": options.case or ["*"], "arch": options.arch}
+        (pack / "contents.json").write_text(json.dumps(contents))
+        tests = [
+            "-m",
+            "pytest",
+            "-q",
+            "-n",
+            "auto",
+            f"--basetemp={scratch}/tests",
+            "test/Execution",
+        ]
+        benchmarks = ["benchmarks/kernels.py", f"--arch={options.arch}", f"--results={scratch}"]
+        commands = {
+            "tests": [*tests, *PACKAGE_TESTS, *options.pytest_arguments],
+            "benchmarks": [*benchmarks, *(f"--case={pattern}" for pattern in options.case or [])],
+        }
+        record(pack / "store", [commands[options.only]] if options.only else [*commands.values()])
         shutil.make_archive(str(pack / "store"), "gztar", pack / "store")
         shutil.rmtree(pack / "store")
         pack.replace(target)

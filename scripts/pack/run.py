@@ -7,17 +7,20 @@ too. Other arguments go to pytest.
 
 import argparse
 import importlib.util
+import json
 import os
 import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 PACK = Path(__file__).absolute().parent
 BUILD = PACK / "build"
+CONTENTS = json.loads((PACK / "contents.json").read_text())
 FLAGS = ["-std=c++20", "-O2", "-fPIC", "-fvisibility=hidden", "-pthread", f"-I{PACK / 'include'}"]
 
 
@@ -83,12 +86,31 @@ def run_tests(arguments: list[str], results: Path) -> int:
     )
 
 
+def run_benchmarks(common: list[str], options: argparse.Namespace, elapsed: float) -> int:
+    arguments = [f"--case={pattern}" for pattern in options.case or CONTENTS["case"]]
+    arguments += [f"--arch={CONTENTS['arch']}", f"--results={options.results.absolute()}"]
+    arguments += ["--targets-only"] * options.targets_only + ["--resume"] * options.resume
+    if options.minutes is not None:
+        if elapsed >= 60 * options.minutes:
+            sys.exit("error: no time is left for the benchmarks")
+        arguments.append(f"--minutes={options.minutes - elapsed / 60}")
+    return run_python("benchmarks/kernels.py", *common, *arguments)
+
+
 def main() -> int:
+    start = time.monotonic()
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--device", choices=["gpu", "sim"], default="gpu")
-    parser.add_argument("--only", choices=["tests", "benchmarks"])
+    parser.add_argument("--only", choices=["tests", "benchmarks"], default=CONTENTS["only"])
     parser.add_argument("--results", type=Path, default=PACK / "results", metavar="DIRECTORY")
+    benchmarks = parser.add_argument_group("as in benchmarks/kernels.py")
+    benchmarks.add_argument("--case", action="append", metavar="PATTERN")
+    benchmarks.add_argument("--targets-only", action="store_true")
+    benchmarks.add_argument("--minutes", type=float, help="counted from the start of this command")
+    benchmarks.add_argument("--resume", action="store_true")
     options, pytest_arguments = parser.parse_known_args()
+    if options.only == "benchmarks" and pytest_arguments:
+        parser.error(f"unrecognized arguments: {' '.join(pytest_arguments)}")
     if sys.version_info < (3, 11) or not importlib.util.find_spec("numpy"):
         sys.exit(f"error: {sys.executable} is not Python 3.11 or later with NumPy")
 
@@ -105,8 +127,7 @@ def main() -> int:
     if options.only != "benchmarks":
         statuses["tests"] = run_tests([*common, *pytest_arguments], results)
     if options.only != "tests":
-        report = f"--json={results / 'benchmarks.json'}"
-        statuses["benchmarks"] = run_python("benchmarks/kernels.py", *common, report)
+        statuses["benchmarks"] = run_benchmarks(common, options, time.monotonic() - start)
     print(", ".join(f"{part} {'FAILED' if code else 'passed'}" for part, code in statuses.items()))
     return int(any(statuses.values()))
 

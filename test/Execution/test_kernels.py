@@ -34,6 +34,36 @@ def test_softmax(build, arch, columns):
     np.testing.assert_allclose(y, references.softmax(wide(x)), 1e-5)
 
 
+@pytest.mark.parametrize(
+    ("example", "defines"), [("softmax_rows", {}), ("softmax_long", {"TILE": 32, "THREADS": 32})]
+)
+def test_softmax_of_masked_and_large_values(build, example, defines):
+    (x,) = normal(0, (4, 1100), dtype=np.float32)
+    x[1] += 3000
+    x[2, :1000] = x[3, 7:] = -np.inf
+    y = unwritten(x.shape, np.float32)
+    build(EXAMPLES / f"{example}.co", defines=defines).softmax(x, y)
+    np.testing.assert_allclose(y, references.softmax(wide(x)), 1e-5)
+
+
+@pytest.mark.parametrize("shape", [(0, 5), (5, 0), (1, 1), (2500, 130)])
+def test_row_and_column_sums(build, shape):
+    x = np.random.default_rng(0).integers(-9, 10, shape).astype(np.float32)
+    rows, columns = (unwritten(extent, np.float32) for extent in shape)
+    build(EXAMPLES / "row_sum.co", defines={"ROWS": 32, "TILE": 64}).row_sum(x, rows)
+    build(EXAMPLES / "column_sum.co", defines={"BLOCKS": 80}).column_sum(x, columns)
+    np.testing.assert_equal((rows, columns), (x.sum(1), x.sum(0)))
+
+
+@pytest.mark.parametrize("dilation", [1, 3])
+def test_other_dilations(build, dilation):
+    src, weights = normal(dilation, (2, 70, 140), (2, 3, 3), dtype=np.float32)
+    dst = unwritten(src.shape, np.float32)
+    build(EXAMPLES / "dilated_conv.co", defines={"D": dilation}).dilated_conv(src, weights, dst)
+    expected = references.dilated_conv(wide(src), wide(weights), dilation)
+    np.testing.assert_allclose(dst, expected, 1e-5, 1e-5)
+
+
 def test_softmax_has_one_barrier_for_each_reduction(build):
     assert build(EXAMPLES / "softmax.co").ptx.count("bar.sync") == 2
 
@@ -139,8 +169,11 @@ def test_flash_attention(build, example, arch, head, causal):
         np.testing.assert_allclose(o, expected, 2e-3, 2e-3)
 
 
-@pytest.mark.parametrize(("head", "page", "group"), [(128, 64, 4), (64, 16, 1)])
-def test_paged_attention(build, arch, head, page, group):
+@pytest.mark.parametrize(
+    ("head", "page", "group", "blocks"),
+    [(128, 64, 4, None), (64, 16, 1, None), (128, 64, 4, 16), (64, 16, 16, 1024)],
+)
+def test_paged_attention(build, arch, head, page, group, blocks):
     lengths = np.array([1, page, 0, 4 * page + 5], np.int32)
     table = np.random.default_rng(0).permutation(20).reshape(4, 5).astype(np.int32)
     q, *caches = normal(page, (4, 2, group, head), *[(20, 2, page, head)] * 2)
@@ -149,7 +182,9 @@ def test_paged_attention(build, arch, head, page, group):
             for n, number in enumerate(pages):
                 cache[number, :, max(length - n * page, 0) :] = np.nan
     o = unwritten(q.shape)
-    kernels = build(EXAMPLES / "paged_attention.co", arch, {"HEAD": head, "PAGE": page})
+    pieces = {"BLOCKS": blocks, "KEYS": 16} if blocks else {}
+    example = "paged_decode.co" if blocks else "paged_attention.co"
+    kernels = build(EXAMPLES / example, arch, {"HEAD": head, "PAGE": page, **pieces})
     kernels.paged_attention(q, *caches, table, lengths, o)
     expected = references.paged_attention(*map(wide, [q, *caches]), table, lengths)
     np.testing.assert_allclose(o, expected, 2e-3, 2e-3)

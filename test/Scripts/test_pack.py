@@ -21,7 +21,7 @@ def call(*command, environment=os.environ):
 
 
 def test_a_pack_runs_with_no_compiler(tmp_path, mock_driver):
-    packing = call(PACK, tmp_path / "made", *SELECTION)
+    packing = call(PACK, "--case=gemm_pl*", tmp_path / "made", *SELECTION)
     assert packing.returncode == 0, packing.stdout + packing.stderr
     pack = (tmp_path / "made").rename(tmp_path / "moved here")
 
@@ -45,11 +45,16 @@ def test_a_pack_runs_with_no_compiler(tmp_path, mock_driver):
         assert (gemm.find("skipped") is None) == has_hopper
         assert len(tests.find(".//testcase[@name='test_global_spans_and_scalars']")) == 0
 
-        report = json.loads((pack / "results" / "benchmarks.json").read_text())
-        row = next(row for row in report["rows"] if row["case"] == "gemm")
+        report = json.loads((pack / "results" / f"{name.replace(' ', '-')}.json").read_text())
         assert report["device"] == name
-        assert row["status"].startswith("ok" if has_hopper else "skipped")
-        assert row["microseconds"] is None
+        trials = [trial for result in report["results"] for trial in result["trials"]]
+        outcomes = {(trial["variant"], trial["status"], trial["seconds"]) for trial in trials}
+        assert outcomes == {("gemm_plain.co", "ok" if has_hopper else "skipped", None)}
+
+    unpacked = call(pack / "run", "--device=sim", "--only=benchmarks", "--case=copy", "--minutes=5")
+    assert unpacked.returncode == 1
+    assert "lacks" in unpacked.stderr
+    assert "Traceback" not in unpacked.stderr
 
 
 @pytest.mark.parametrize("occupied", [True, False])

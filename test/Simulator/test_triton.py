@@ -1,5 +1,6 @@
 """Calibration: PTX that Triton generates, against NumPy."""
 
+import contextlib
 import functools
 import math
 
@@ -13,8 +14,10 @@ from triton.compiler import ASTSource
 from triton.experimental.gluon._runtime import GluonASTSource
 
 import croq
-import references
-import triton_peers as peers
+from cases import CASES
+from cases.base import UnsupportedError
+from problems import NumPyArrays, Problem
+from triton_peers import hopper
 
 TYPE_NAMES = {
     "float16": "fp16",
@@ -37,17 +40,21 @@ def _private_cache(tmp_path_factory):
 
 
 @functools.cache
-def compile_kernel(function, types, constants, arch, cluster):
-    signature = dict(zip(function.arg_names, types, strict=False))
-    aligned = {(i,): [["tt.divisibility", 16]] for i, type in enumerate(types) if type[0] == "*"}
-    if "K" in signature:
-        aligned[(function.arg_names.index("K"),)] = [["tt.divisibility", 16]]
-    signature |= dict.fromkeys(dict(constants), "constexpr")
+def compile_kernel(function, types, constants, arch, options):
+    types = iter(types)
+    signature = {
+        x: "constexpr" if x in dict(constants) else next(types) for x in function.arg_names
+    }
+    aligned = {
+        (i,): [["tt.divisibility", 16]]
+        for i, (name, type) in enumerate(signature.items())
+        if type[0] == "*" or (name, type) == ("K", "i32")
+    }
     source = GluonASTSource if function.is_gluon() else ASTSource
     return triton.compile(
         source(function, signature, dict(constants), aligned),
         GPUTarget("cuda", arch, 32),
-        {"num_ctas": cluster},
+        dict(options),
     )
 
 
@@ -62,10 +69,11 @@ def describe(argument):
     return "*" + TYPE_NAMES[argument.dtype.name]
 
 
-def run(function, grid, *arguments, arch=90, seed=None, cluster=1, **constants):
+def run(function, grid, *arguments, arch=90, seed=None, cluster=1, options=(), **constants):
     """Updates the arrays in place and returns the PTX. `(array, box)` is a tensor descriptor."""
     types = tuple(map(describe, arguments))
-    compiled = compile_kernel(function, types, tuple(constants.items()), arch, cluster)
+    options = (("num_ctas", cluster), *dict(options).items())
+    compiled = compile_kernel(function, types, tuple(constants.items()), arch, options)
     context = croq.Context("sim", seed)
     descriptors = iter(compiled.metadata.tensordesc_meta or [])
     values, copies = [], []
@@ -265,37 +273,33 @@ def test_shuffles_and_atomics():
     np.testing.assert_array_equal(counts, 5 * np.bincount(x % 7))
 
 
-def test_the_peers_of_the_benchmarks():
-    rng = np.random.default_rng(0)
+def launch_on_the_simulator(function, *arguments, grid, warmup, **options):
+    named = dict(zip(function.params, arguments, strict=True))
+    constants = {p.name: x for p, x in named.items() if p.is_constexpr or x is None}
+    values = [x for p, x in named.items() if p.name not in constants]
+    run(function, grid, *values, options=options, **constants)
 
-    def normal(*shape, dtype=np.float16):
-        return rng.standard_normal(shape).astype(dtype)
 
-    def check(actual, reference, *arguments):
-        wide = (
-            x.astype(np.float64) if np.ndim(x) and x.dtype.kind != "i" else x for x in arguments
-        )
-        np.testing.assert_allclose(actual.astype(np.float64), reference(*wide), 1e-2, 1e-2)
-
-    x, y, weight, bias = normal(2, 100), normal(2, 100), normal(100), normal(100)
-    run(peers._norm, 2, x, weight, bias, 1e-5, y, 100, width=128)
-    check(y, references.layernorm, x, weight, bias, 1e-5)
-    x, y = x.astype(np.float32), y.astype(np.float32)
-    run(peers._softmax, 2, x, y, 100, width=128)
-    check(y, references.softmax, x)
-
-    a, b = (normal(128, 256, dtype=ml_dtypes.float8_e4m3fn) for _ in range(2))
-    a_scales, b_scales = normal(128, 2, dtype=np.float32), normal(1, 2, dtype=np.float32)
-    c, box = normal(128, 128, dtype=ml_dtypes.bfloat16), (128, 128)
-    run(peers._gemm_fp8, 1, (a, box), a_scales, (b, box), b_scales, (c, box), 2)
-    check(c, references.block_scaled_gemm, a, a_scales, b, b_scales)
-
-    q, k, v, o = (normal(1, 256, 64) for _ in range(4))
-    tiles = [(x[0], (128, 64)) for x in (q, k, v, o)]
-    run(peers._attention, 2, *tiles, 256, size=64, causal=True)
-    check(o, references.attention, q, k, v, True)
-
-    q, o, k, v = (normal(n, 2, rows, 64) for n, rows in [(1, 4), (1, 4), (2, 16), (2, 16)])
-    table, lengths = np.array([[1, 0]], np.int32), np.array([20], np.int32)
-    run(peers._paged_attention, (1, 2), q, k, v, table, lengths, o, 2, 4, page=16, size=64)
-    check(o, references.paged_attention, q, k, v, table, lengths)
+@pytest.mark.parametrize(
+    ("case", "peer"),
+    [
+        pytest.param(case, peer, id=case.name)
+        for case in CASES.values()
+        for peer in case.peers
+        if peer.name == "Triton" and case.targets and case.name != "gemm_plain"
+    ],
+)
+def test_the_peers_of_the_benchmarks(case, peer, toolchain, simulator, sample, monkeypatch):
+    monkeypatch.setattr(triton.JITFunction, "run", launch_on_the_simulator)
+    monkeypatch.setattr(hopper, "tiles", lambda x, *box: (x, box))
+    monkeypatch.setattr(hopper, "count_multiprocessors", lambda x: 2)
+    monkeypatch.setattr(hopper, "scratch", lambda x, *shape: np.zeros(shape, np.float32))
+    library = croq.load(case.variants[0].program(toolchain).emit("shared"), simulator)
+    parameters = library.functions[case.function].parameters
+    for size in sample(case.tiny_sizes, -1):
+        problem = Problem(case, parameters, size, NumPyArrays())
+        for config in sample(peer.space, 0):
+            problem.poison(problem.written(problem.sets[0]))
+            with contextlib.suppress(UnsupportedError if size != case.tiny_sizes[-1] else ()):
+                result = peer.run(*peer.prepare(*problem.sets[0]), **config)
+                assert problem.measure_error([result]) <= case.tolerance, (size, config)
