@@ -2,6 +2,7 @@ croq_add_library(CroqAnalysis
   Accesses.cpp
   IndexEmitter.cpp
   Layout.cpp
+  Leaders.cpp
   Polynomial.cpp
   Prover.cpp
   ProverValues.cpp

@@ -3,6 +3,7 @@
 #include "Addresses.h"
 #include "Copies.h"
 #include "Registers.h"
+#include "croq/Analysis/Leaders.h"
 #include "croq/Conversion/Passes.h"
 #include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -146,9 +147,18 @@ static void lower(ThreadCode &code, LoadOp load) {
   // Outside `apply`, planning leaves only fragments of one element.
   if (isFragment(load.getSpan()))
     return load.replaceAllUsesWith(Registers(code, load.getSpan()).get(0));
-  Value stored = SpanAccessor(code, load.getSpan())
-                     .read(code.prover.get(load.getIndices()));
-  load.replaceAllUsesWith(fromStored(code, stored, load.getType()));
+  SpanAccessor span(code, load.getSpan());
+  auto read = [&] {
+    return fromStored(code, span.read(code.prover.get(load.getIndices())),
+                      load.getType());
+  };
+  // No barrier orders the load in threads that do not use its value.
+  Facts isLeader = getLeaderFacts(code.prover, load);
+  load.replaceAllUsesWith(
+      isLeader.empty()
+          ? read()
+          : code.select(isLeader, read,
+                        code.constant(code.getZeroAttr(load.getType()))));
 }
 
 static void lower(ThreadCode &code, StoreOp store) {

@@ -2,36 +2,11 @@
 
 #include "Hazards.h"
 
+#include "croq/Analysis/Leaders.h"
+
 using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
-
-/// Bounds the search from a load to the stores that use it.
-constexpr size_t kMaxDependents = 32;
-
-/// The team whose first thread alone makes, or needs, the access of `op`.
-TeamAttr HazardAnalysis::getLeaderTeam(Operation *op) {
-  if (isa<StoreOp, TmaLoadOp>(op))
-    return cast<CollectiveOpInterface>(op).getTeamAttr();
-  if (!isa<LoadOp>(op))
-    return nullptr;
-  // In `x.at(0) += 1` every thread loads, but only the one that stores matters.
-  TeamAttr team;
-  SetVector<Operation *> dependents(op->user_begin(), op->user_end());
-  for (size_t i = 0; i < dependents.size(); ++i) {
-    Operation *user = dependents[i];
-    auto store = dyn_cast<StoreOp>(user);
-    if (i == kMaxDependents || user->getBlock() != op->getBlock() ||
-        (store ? team && team != store.getTeamAttr()
-               : user->getNumResults() == 0 || user->getNumRegions() != 0 ||
-                     !isMemoryEffectFree(user)))
-      return nullptr;
-    if (store)
-      team = store.getTeamAttr();
-    dependents.insert(user->user_begin(), user->user_end());
-  }
-  return team;
-}
 
 Facts HazardAnalysis::getThreadFacts(const Access &access) {
   Poly thread = prover.getThreadId(access.op);
@@ -41,11 +16,7 @@ Facts HazardAnalysis::getThreadFacts(const Access &access) {
   Facts facts;
   if (!mask.all())
     facts = {thread - mask.find_first(), mask.find_last() - thread};
-  if (TeamAttr team = getLeaderTeam(access.op); team && team.getWidth() != 1)
-    addEquality(facts,
-                team.getWidth() == 0 ? thread
-                                     : prover.mod(thread, team.getWidth()),
-                team.getFirst());
+  llvm::append_range(facts, getLeaderFacts(prover, access.op));
   return facts;
 }
 

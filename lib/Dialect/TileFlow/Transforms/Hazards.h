@@ -29,7 +29,6 @@ private:
   Level compute(const Access &first, const Access &second,
                 mlir::Operation *loop);
   Facts getThreadFacts(const Access &access);
-  TeamAttr getLeaderTeam(mlir::Operation *op);
 
   ThreadAnalysis &threads;
   unsigned proofsLeft = kProofsPerAccess;
