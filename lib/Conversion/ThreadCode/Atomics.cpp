@@ -135,8 +135,10 @@ static void emitSwapLoop(ThreadCode &code, Combiner kind, Value value,
               size = ".b" + std::to_string(word.getWidth()),
               data = getConstraint(word),
               constraints = "=" + data + (isGlobal ? ",l," : ",r,");
-  Value first = code.emitPtx("ld." + space + size + " $0, [$1];",
-                             constraints + "~{memory}", pointer, word);
+  // A load would race with stores to the other byte; a failed swap does not.
+  Value first = shift ? constant(0)
+                      : code.emitPtx("ld." + space + size + " $0, [$1];",
+                                     constraints + "~{memory}", pointer, word);
   auto loop =
       scf::WhileOp::create(code, TypeRange{word}, first, nullptr,
                            [](OpBuilder &body, Location loc, ValueRange seen) {

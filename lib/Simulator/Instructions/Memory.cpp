@@ -132,10 +132,22 @@ Action decodeAtomic(Decoder &d) {
   auto operands = d.sources(d[hasResult + 1], form.width, type);
   Operand replacement =
       op == Atomic::Cas ? d.source(d[hasResult + 2], type) : d.constant(0);
+  bool mayEmulateByte = op == Atomic::Cas && form.getBytes() == 2 &&
+                        !form.semantics.acquires && !form.semantics.releases;
   return [=](Warp &warp, LaneMask lanes) {
     warp.forEachThread(lanes, [&](unsigned lane) {
-      uint8_t *target =
-          warp.access(AccessKind::Update, address, lane, form.getBytes());
+      uint32_t begin = 0, end = form.getBytes();
+      // No atomic is narrower, so a byte that this would leave as it is counts
+      // as untouched.
+      if (mayEmulateByte) {
+        uint64_t change =
+            warp.read(operands[0])[lane] ^ warp.read(replacement)[lane];
+        begin = (change & 0xff) == 0;
+        end -= (change & 0xff00) == 0;
+      }
+      uint8_t *target = warp.getMemory().access(
+          {AccessKind::Update, address.space, warp.resolve(address, lane), end,
+           form.getBytes(), warp.getThread(lane), address.reachesCluster});
       Space space = address.space == Space::Generic
                         ? getSpaceOf(warp.resolve(address, lane))
                         : address.space;
@@ -151,8 +163,8 @@ Action decodeAtomic(Decoder &d) {
         if (outcome.changed)
           warp.getMemory().noteChange();
       }
-      if (Sanitizer *sanitizer = warp.getSanitizer())
-        sanitizer->update(warp.getActor(lane), target, form.getBytes(),
+      if (Sanitizer *sanitizer = warp.getSanitizer(); sanitizer && begin < end)
+        sanitizer->update(warp.getActor(lane), target + begin, end - begin,
                           form.semantics, op != Atomic::Exch);
     });
   };

@@ -1,0 +1,34 @@
+"""Features that meet in unusual ways, reduced from generated programs."""
+
+import numpy as np
+from arrays import blank, numbers
+from numpy.testing import assert_array_equal
+
+
+def test_only_the_thread_that_stores_an_element_loads_its_operands(build):
+    source = """
+    __co__ void f(global s32 [N] a, global s32 [8] out, int i) {
+      parallel b by 1 : block {
+        shared s32 [8] s;
+        dma.copy a.subspan(8).at(0) => s;
+        s.at(0) = s.view(4).from(i - 2).at(1) - s.view(4).from(i - 1).at(0) + s.at(0);
+        dma.copy s => out;
+      }
+    }"""
+    a, out = numbers(8), blank(8)
+    build(source).f(a, out, 1)
+    assert_array_equal(out, a)
+
+
+def test_an_atomic_on_a_byte_leaves_its_neighbour_to_others(build, arch):
+    source = """
+    __co__ void f(global u8 [N] a, global u8 [N] sums, global u8 [N] out) {
+      parallel b by cdiv(N, 3) : block {
+        dma.copy a.subspan(3).at(b) => sums.subspan(3).at(b);
+        dma.add a.subspan(3).at(b) => sums.subspan(3).at(b);
+        dma.copy sums.subspan(3).at(b) => out.subspan(3).at(b);
+      }
+    }"""
+    a, sums, out = numbers(11, dtype=np.uint8), *blank(2, 11, dtype=np.uint8)
+    build(source, arch=arch).f(a, sums, out)
+    assert_array_equal([sums, out], [2 * a, 2 * a])
