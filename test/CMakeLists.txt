@@ -7,6 +7,7 @@ set_property(GLOBAL APPEND PROPERTY CROQ_TOOLS croq-capi-test)
 
 find_program(CROQ_LIT NAMES lit lit-22 llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 
+add_subdirectory(Fuzz)
 add_subdirectory(Runtime)
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)

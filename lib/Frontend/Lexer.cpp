@@ -3,6 +3,7 @@
 #include "Lexer.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/raw_ostream.h"
 
 using namespace croq::frontend;
 using llvm::StringRef;

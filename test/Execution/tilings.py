@@ -40,7 +40,7 @@ class Tiling:
     def _turn(self, array):
         return array.transpose(self.order) if self.order else array
 
-    def _positions(self, shape):
+    def positions(self, shape):
         """For each dimension, the coordinate of element e of tile i at [i, e]."""
         for d, tile in enumerate(self.tile):
             low, high, overlap = (x[d] if x else 0 for x in (self.low, self.high, self.overlap))
@@ -51,13 +51,13 @@ class Tiling:
             yield np.arange(count)[:, None] * step - low + np.arange(tile) * dilation
 
     def grid(self, array):
-        return tuple(len(p) for p in self._positions(self._turn(array).shape))
+        return tuple(len(p) for p in self.positions(self._turn(array).shape))
 
     def sources(self, array, border=None):
         """The flat index in `array` of each element of each tile, or -1 outside it."""
         numbers = self._turn(np.arange(array.size).reshape(array.shape))
         coordinates = []
-        for positions, extent in zip(self._positions(numbers.shape), numbers.shape, strict=True):
+        for positions, extent in zip(self.positions(numbers.shape), numbers.shape, strict=True):
             margin = np.abs(positions).max(initial=0)
             mode = {"mode": PAD_MODES[border]} if border and extent else {"constant_values": extent}
             coordinates.append(np.pad(np.arange(extent), margin, **mode)[positions + margin])
