@@ -50,3 +50,6 @@ config.substitutions += [
         "%lib": os.path.join(config.croq_binary_dir, "lib"),
     }.items()
 ]
+
+if os.path.exists(os.path.join(config.croq_binary_dir, "lib", "mock", "libcuda.so.1")):
+    config.available_features.add("mock-driver")

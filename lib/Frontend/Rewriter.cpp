@@ -195,7 +195,7 @@ void Rewriter::writeDirectives(StringRef text) {
   };
   forEachDirective(text, [&](ArrayRef<Token> words, StringRef directive) {
     // The function has what it included, and any intrinsic pragmas.
-    if (words[0].is("include") ||
+    if (edits.contains(directive.begin()) || words[0].is("include") ||
         (words.size() > 1 && words[1].is("croq") && words[0].is("pragma")))
       return;
     skipTo(directive.begin());
@@ -204,6 +204,28 @@ void Rewriter::writeDirectives(StringRef text) {
     text = text.drop_front(directive.size());
   });
   skipTo(text.end());
+}
+
+/// Whether `words` define a macro with parameters that uses `.co`'s `#`, which
+/// C++ would refuse.
+static bool isOnlyForCo(ArrayRef<Token> words) {
+  if (words.size() < 3 || !words[0].is("define") || !words[2].is("(") ||
+      words[1].text.end() != words[2].text.begin())
+    return false;
+  ArrayRef<Token> parameters = takeBracketed(words.drop_front(2));
+  for (auto [position, word] : llvm::enumerate(words)) {
+    StringRef next =
+        position + 1 < words.size() ? words[position + 1].text : "";
+    bool quotesParameter =
+        word.is("#") && (next.starts_with("__VA_") ||
+                         llvm::any_of(parameters, [&](const Token &parameter) {
+                           return parameter.is(next) &&
+                                  parameter.is(Token::Kind::Identifier);
+                         }));
+    if (word.text.starts_with("#") && !word.is("##") && !quotesParameter)
+      return true;
+  }
+  return false;
 }
 
 void Rewriter::writeFile(unsigned bufferId) {
@@ -215,6 +237,9 @@ void Rewriter::writeFile(unsigned bufferId) {
       edits[directive.begin()] = {directive.end(), "", found->second};
     else if (words.size() == 2 && words[0].is("pragma") && words[1].is("once"))
       edits[directive.begin()] = {directive.end()};
+    else if (mode == RewriteAs::Cpp && isOnlyForCo(words))
+      edits[directive.begin()] = {directive.end(),
+                                  std::string(directive.count('\n'), '\n')};
   });
 
   markLine(text.begin());

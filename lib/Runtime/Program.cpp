@@ -87,12 +87,16 @@ static Program *openProgram() {
   return program;
 }
 
+static Program &getProgram() {
+  static Program *program = openProgram();
+  return *program;
+}
+
 template <typename Body>
 static int32_t withProgram(Body body) {
   std::scoped_lock lock(programMutex);
-  static Program *program = openProgram();
-  program->device->enter();
-  return body(*program);
+  getProgram().device->enter();
+  return body(getProgram());
 }
 
 template <typename Body>

@@ -100,6 +100,7 @@ LogicalResult ClangJob::startCompiler(Arguments arguments) {
   llvm::append_values(
       arguments, "-std=c++17", "-nocudainc", "-nocudalib",
       "--cuda-path=" + getPath("none"), "-fno-caret-diagnostics",
+      "-ffile-prefix-map=" + getPath("="),
       // GCC takes these, and so does nvcc.
       "-Wno-c++11-narrowing", "-Wno-vla-cxx-extension", "-Xclang",
       "-header-include-file", "-Xclang", getPath("headers"), "-I",

@@ -14,14 +14,16 @@
 using namespace choreo;
 
 #define __CHOREO_TARGET_CUTE__ 1
+#define CROQ_PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define __global__                                                             \
-  _Pragma("GCC error \"write a __co__ function; __global__ is not "            \
-          "supported\"")
+  CROQ_PRAGMA(GCC error "__global__ is not supported; write a __co__ "         \
+                        "function")
 #define __cpp__ extern "C++"
 // The front end puts CROQ_END_DEVICE after the closing brace.
 #define __cok__                                                                \
-  _Pragma("clang attribute push(__attribute__((device)), "                     \
-          "apply_to=function)") namespace choreo
+  CROQ_PRAGMA(                                                                 \
+      clang attribute push(__attribute__((device)), apply_to = function))      \
+  namespace choreo
 #define CROQ_END_DEVICE _Pragma("clang attribute pop")
 
 #ifdef __CUDA_ARCH__
