@@ -16,8 +16,10 @@ start = time.perf_counter()
 import croq
 imported = time.perf_counter()
 from pathlib import Path
-croq.compile(Path(sys.argv[1]), device="sim")
-print([imported - start, time.perf_counter() - imported])
+kernels = croq.compile(Path(sys.argv[1]), device="sim")
+compiled = time.perf_counter()
+kernels.gemm
+print([imported - start, compiled - imported, time.perf_counter() - compiled])
 """
 
 
@@ -34,7 +36,9 @@ def main() -> None:
     misses = [probe(CROQ_CACHE="0") for _ in range(RUNS)]
     report("import croq", [run[0] for run in hits], 1e3, "ms")
     report("croq.compile, cached", [run[1] for run in hits], 1e3, "ms")
+    report("its first function, cached", [run[2] for run in hits], 1e3, "ms")
     report("croq.compile, not cached", [run[1] for run in misses], 1e3, "ms")
+    report("its first function, not cached", [run[2] for run in misses], 1e3, "ms")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ endforeach()
 
 croq_add_python_module(CroqPythonRuntime _runtime
   RuntimeModule/Arguments.cpp
+  RuntimeModule/Arrays.cpp
   RuntimeModule/Context.cpp
   RuntimeModule/Function.cpp
   RuntimeModule/Module.cpp

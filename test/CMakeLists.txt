@@ -1,5 +1,8 @@
 croq_add_tool(croq-prover-test Analysis/ProverTest.cpp LINK_LIBS CroqAnalysis)
 
+croq_add_tool(croq-foreign-views Embedding/ForeignViews.cpp
+  LINK_LIBS CroqTileFlowDialect MLIRFuncDialect MLIROptLib)
+
 add_executable(croq-capi-test CAPI/capi.c)
 target_link_libraries(croq-capi-test PRIVATE CroqCAPI)
 target_link_options(croq-capi-test PRIVATE LINKER:--gc-sections)

@@ -162,15 +162,36 @@ LogicalResult Compilation::compile(Variant &variant, bool needsCubin) {
   return failure(handler.hasFatalWarning());
 }
 
-FailureOr<DeviceCode> Compilation::compileFastVariant(bool needsCubin) {
+std::vector<std::string> Compilation::getVariantNames() {
   gpu::GPUModuleOp preferred = getPreferredVariant(*module);
-  if (!preferred)
-    return module->emitError("the program has no kernels");
-  Variant &variant = **llvm::find_if(
-      variants, [&](auto &variant) { return variant->module == preferred; });
-  if (failed(compile(variant, needsCubin)))
+  std::vector<std::string> names;
+  for (auto &variant : variants)
+    names.insert(variant->module == preferred ? names.begin() : names.end(),
+                 variant->code.moduleName);
+  return names;
+}
+
+FailureOr<DeviceCode> Compilation::emitVariant(StringRef name,
+                                               bool needsCubin) {
+  auto found = llvm::find_if(variants, [&](auto &variant) {
+    return variant->code.moduleName == name;
+  });
+  if (found == variants.end())
+    return module->emitError("the program has no variant '") << name << "'";
+  if (failed(compile(**found, needsCubin)))
     return failure();
-  return variant.code;
+  return (*found)->code;
+}
+
+FailureOr<DeviceCode> Compilation::compileFastVariant(bool needsCubin) {
+  if (variants.empty())
+    return module->emitError("the program has no kernels");
+  return emitVariant(getVariantNames().front(), needsCubin);
+}
+
+FailureOr<std::string> Compilation::emitLauncher() {
+  TimingScope scope = timing.nest("Host code");
+  return emitHostObject(*module, *arch, /*images=*/{}, /*forLibrary=*/false);
 }
 
 FailureOr<std::string> Compilation::emitPtx() {

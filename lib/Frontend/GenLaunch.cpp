@@ -94,8 +94,13 @@ void IRGen::emitLaunchOptions(const ast::ParallelStmt &stmt, ParallelOp level) {
     options.erase();
 }
 
-/// In a cooperative launch, Croqtile's barrier among blocks joins them all.
+/// False unless `stmt` concerns whole grids. In a cooperative launch,
+/// Croqtile's barrier among blocks joins them all.
 bool IRGen::emitGridBarrier(const ast::SyncStmt &stmt) {
+  if (stmt.what.is("global")) {
+    verified(create<SynchronizeOp>());
+    return true;
+  }
   LaunchOptionsOp options = kernel ? LaunchOptionsOp::find(kernel) : nullptr;
   bool isCooperative = options && options.getCooperative();
   if (!stmt.what.is("barrier") ||

@@ -284,3 +284,45 @@ CroqStatus croqMirrorSpans(CroqContext *context,
   });
   return status == CROQ_OK ? status : croqEndCall(context, status);
 }
+
+void croqAdoptSpan(CroqContext *context, const char *name,
+                   const CroqSpan *span) {
+  if (context->connection)
+    context->connection->call.adopt(name, span);
+}
+
+CroqStatus croqOrderStreams(CroqContext *context, void *earlier, void *later) {
+  return withDevice(context, nullptr, [&](Connection &c) {
+    c.queue.device->orderStreams(earlier, later);
+  });
+}
+
+int32_t croqIsCapturing(CroqContext *context) {
+  return context->connection &&
+         context->connection->queue.device->isCapturing(croqGetStream(context));
+}
+
+CroqStatus croqRecordEvent(CroqContext *context, int32_t isTimed,
+                           CroqEvent **event) {
+  return withDevice(context, nullptr, [&](Connection &c) {
+    *event = static_cast<CroqEvent *>(
+        c.queue.device->recordEvent(c.queue.stream, isTimed));
+  });
+}
+
+int32_t croqIsEventDone(CroqContext *context, CroqEvent *event) {
+  return !context->connection ||
+         context->connection->queue.device->isDone(event);
+}
+
+CroqStatus croqGetElapsedTime(CroqContext *context, CroqEvent *start,
+                              CroqEvent *end, double *seconds) {
+  return withDevice(context, nullptr, [&](Connection &c) {
+    *seconds = c.queue.device->getSeconds(start, end);
+  });
+}
+
+void croqDestroyEvent(CroqContext *context, CroqEvent *event) {
+  if (context->connection && event)
+    context->connection->queue.device->destroyEvent(event);
+}

@@ -69,16 +69,19 @@ void downloadStrided(const Queue &queue, const CroqSpan &host,
   copyElements(host, copy);
 }
 
-} // namespace
-
-void *Call::allocate(uint64_t bytes) {
-  if (!allocator || !bytes)
-    return allocations.emplace_back(queue.allocate(bytes));
-  void *address = allocator->allocate(allocator->state, bytes);
-  if (!address)
-    fail("the caller's allocator cannot give ", bytes, " bytes");
-  return allocations.emplace_back(address);
+/// Kernels count on the layout of the runtime's copies.
+void checkAdopted(const char *name, const CroqSpan &span) {
+  constexpr uint64_t alignment = 16;
+  if (!isEmpty(span) &&
+      (!isDense(span) || getAddress(span.data) % alignment != 0))
+    fail<ArgumentError>(
+        "parameter '", name,
+        "' takes a device array only if that is dense, row-major "
+        "and aligned to ",
+        alignment, " bytes; declare it 'global' to take any other");
 }
+
+} // namespace
 
 /// `requests` are in order of address, and all end by `end`.
 void Call::mirrorTogether(std::span<const CroqMirrorRequest> requests,
@@ -86,7 +89,9 @@ void Call::mirrorTogether(std::span<const CroqMirrorRequest> requests,
   constexpr uint64_t alignment = 256;
   uint64_t start = Bounds(*requests.front().span).start;
   uint64_t padding = start % alignment;
-  char *copy = static_cast<char *>(allocate(padding + end - start)) + padding;
+  CroqSpan bytes = {nullptr, CROQ_U8, 1, {int64_t(padding + end - start)}, {}};
+  allocateScratch(bytes);
+  char *copy = static_cast<char *>(bytes.data) + padding;
   queue.copyToDevice(copy, getPointer(start), end - start);
   for (auto [span, copyBack] : requests) {
     char *device = copy + (getAddress(span->data) - start);
@@ -116,6 +121,13 @@ void Call::mirror(std::span<const CroqMirrorRequest> requests) {
 
 CroqSpan Call::stage(const CroqSpan &host, bool copyBack) {
   CroqSpan device = host;
+  for (auto [name, span] : adopted) {
+    if (span != &host)
+      continue;
+    checkAdopted(name, host);
+    setDenseStrides(device);
+    return device;
+  }
   // One view passed twice is one array on the device too.
   for (Mirror &mirror : mirrors) {
     if (areIdentical(mirror.host, host)) {
@@ -132,7 +144,13 @@ CroqSpan Call::stage(const CroqSpan &host, bool copyBack) {
 }
 
 void Call::allocateScratch(CroqSpan &span) {
-  span.data = allocate(setDenseStrides(span));
+  uint64_t bytes = setDenseStrides(span);
+  span.data = allocator && bytes
+                  ? allocator->allocate(allocator->state, bytes, &span)
+                  : queue.allocate(bytes);
+  if (bytes && !span.data)
+    fail("the caller's allocator cannot give ", bytes, " bytes");
+  allocations.push_back(span.data);
 }
 
 CroqSpan Call::returnSpan(const CroqSpan &device, bool onHost) {
@@ -140,7 +158,7 @@ CroqSpan Call::returnSpan(const CroqSpan &device, bool onHost) {
                                     device.data) == allocations.end())
     fail("a result must be a whole buffer that the function allocated");
   CroqSpan result = device;
-  if (!onHost && !isMirrored) {
+  if ((!onHost || !adopted.empty()) && !isMirrored) {
     deviceResult = device.data;
     return result;
   }
@@ -174,6 +192,7 @@ void Call::release(bool keepResult) {
       queue.free(allocation);
   }
   isMirrored = false;
+  adopted.clear();
   writtenMirrors.clear();
   allocations.clear();
   mirrors.clear();

@@ -20,6 +20,10 @@ public:
 
   /// As croqMirrorSpans.
   void mirror(std::span<const CroqMirrorRequest> requests);
+  /// As croqAdoptSpan.
+  void adopt(const char *name, const CroqSpan *span) {
+    adopted.emplace_back(name, span);
+  }
   CroqSpan stage(const CroqSpan &host, bool copyBack);
   void allocateScratch(CroqSpan &span);
   CroqSpan returnSpan(const CroqSpan &device, bool onHost);
@@ -45,13 +49,13 @@ private:
     char *device;
   };
 
-  void *allocate(uint64_t bytes);
   void mirrorTogether(std::span<const CroqMirrorRequest> requests,
                       uint64_t end);
 
   const Queue &queue;
   const CroqAllocator *allocator = nullptr;
   std::vector<Mirror> mirrors;
+  std::vector<std::pair<const char *, const CroqSpan *>> adopted;
   bool isMirrored = false;
   std::vector<StridedMirror> writtenMirrors;
   std::vector<void *> allocations;

@@ -36,6 +36,21 @@ private:
   Handle displaced = nullptr;
 };
 
+/// While any stream is captured, the driver refuses calls that a graph would
+/// not replay. These are such calls, on which no captured work depends.
+class OutsideCapture {
+public:
+  explicit OutsideCapture(const cuda::Driver &driver) : driver(driver) {
+    driver.cuThreadExchangeStreamCaptureMode(&mode);
+  }
+  OutsideCapture(const OutsideCapture &) = delete;
+  ~OutsideCapture() { driver.cuThreadExchangeStreamCaptureMode(&mode); }
+
+private:
+  const cuda::Driver &driver;
+  int mode = cuda::captureModeRelaxed;
+};
+
 int getTensorMapType(CroqType type) {
   switch (type) {
   case CROQ_BOOL:
@@ -144,6 +159,7 @@ public:
   /// mapped memory at its host address.
   void *allocateMapped(uint64_t bytes) override {
     ContextScope scope(driver, context);
+    OutsideCapture relaxed(driver);
     void *memory = nullptr;
     driver.check(
         driver.cuMemHostAlloc(&memory, bytes, cuda::hostAllocDeviceMap),
@@ -187,6 +203,7 @@ public:
 
   KernelHandle loadKernel(const CroqImage &image, const char *name) override {
     ContextScope scope(driver, context);
+    OutsideCapture relaxed(driver);
     Handle function = nullptr;
     if (cuda::Result result =
             driver.cuModuleGetFunction(&function, getModule(image), name))
@@ -228,6 +245,46 @@ public:
                  "order two streams");
     driver.check(driver.cuStreamWaitEvent(later, orderingEvent, 0),
                  "order two streams");
+  }
+
+  bool isCapturing(Stream stream) override {
+    ContextScope scope(driver, context);
+    int status = cuda::captureStatusNone;
+    // The default stream gives an error while a stream that it waits for is.
+    return driver.cuStreamIsCapturing(stream, &status) != 0 ||
+           status != cuda::captureStatusNone;
+  }
+
+  EventHandle recordEvent(Stream stream, bool isTimed) override {
+    ContextScope scope(driver, context);
+    Handle event = nullptr;
+    driver.check(
+        driver.cuEventCreate(&event, isTimed ? 0 : cuda::eventWithoutTiming),
+        "create an event");
+    if (cuda::Result result = driver.cuEventRecord(event, stream)) {
+      driver.cuEventDestroy(event);
+      raise(result, "record an event");
+    }
+    return event;
+  }
+
+  bool isDone(EventHandle event) override {
+    ContextScope scope(driver, context);
+    OutsideCapture relaxed(driver);
+    return driver.cuEventQuery(event) != cuda::notReady;
+  }
+
+  double getSeconds(EventHandle start, EventHandle end) override {
+    ContextScope scope(driver, context);
+    float milliseconds = 0;
+    driver.check(driver.cuEventElapsedTime(&milliseconds, start, end),
+                 "time the GPU's work");
+    return milliseconds / 1e3;
+  }
+
+  void destroyEvent(EventHandle event) override {
+    ContextScope scope(driver, context);
+    driver.cuEventDestroy(event);
   }
 
 private:

@@ -27,13 +27,13 @@ static void *openLibrary() {
 Driver::Driver() {
   void *library = openLibrary();
   CROQ_CUDA_FUNCTIONS(CROQ_BIND)
+  CROQ_BIND(cuEventElapsedTime, )
   check(cuInit(0), "start the CUDA driver");
 }
 
 ProgramDriver::ProgramDriver() {
   void *library = openLibrary();
   CROQ_CUDA_PROGRAM_FUNCTIONS(CROQ_BIND)
-  CROQ_BIND(cuEventElapsedTime, )
 }
 
 #undef CROQ_BIND

@@ -29,6 +29,9 @@ inline constexpr int jitErrorLogBufferBytes = 6;
 inline constexpr unsigned hostAllocDeviceMap = 2;
 inline constexpr unsigned memAttachGlobal = 1;
 inline constexpr unsigned eventWithoutTiming = 2;
+inline constexpr int captureModeRelaxed = 2;
+inline constexpr int captureStatusNone = 0;
+inline constexpr Result notReady = 600;
 
 inline constexpr int tensorMapU8 = 0;
 inline constexpr int tensorMapU16 = 1;
@@ -70,9 +73,12 @@ inline constexpr int fillWithZeros = 0;
   X(cuMemcpyDtoHAsync, _v2, void *, Address, size_t, Handle)                   \
   X(cuStreamSynchronize, , Handle)                                             \
   X(cuStreamWaitEvent, , Handle, Handle, unsigned)                             \
+  X(cuStreamIsCapturing, , Handle, int *)                                      \
+  X(cuThreadExchangeStreamCaptureMode, , int *)                                \
   X(cuEventCreate, , Handle *, unsigned)                                       \
   X(cuEventDestroy, _v2, Handle)                                               \
   X(cuEventRecord, , Handle, Handle)                                           \
+  X(cuEventQuery, , Handle)                                                    \
   X(cuModuleLoadDataEx, , Handle *, const void *, unsigned, int *, void **)    \
   X(cuModuleUnload, , Handle)                                                  \
   X(cuModuleGetFunction, , Handle *, Handle, const char *)                     \
@@ -96,8 +102,7 @@ inline constexpr int fillWithZeros = 0;
   X(cuStreamCreate, , Handle *, unsigned)                                      \
   X(cuStreamDestroy, _v2, Handle)                                              \
   X(cuStreamQuery, , Handle)                                                   \
-  X(cuEventSynchronize, , Handle)                                              \
-  X(cuEventQuery, , Handle)
+  X(cuEventSynchronize, , Handle)
 
 #define CROQ_DECLARE(name, suffix, ...) Result (*name)(__VA_ARGS__);
 
@@ -115,14 +120,14 @@ struct Driver {
                           const char *log) const;
 
   CROQ_CUDA_FUNCTIONS(CROQ_DECLARE)
+  /// Its first version, since drivers before CUDA 12.8 have no other.
+  CROQ_DECLARE(cuEventElapsedTime, , float *, Handle, Handle)
 };
 
 struct ProgramDriver : Driver {
   ProgramDriver();
 
   CROQ_CUDA_PROGRAM_FUNCTIONS(CROQ_DECLARE)
-  /// Its first version, since drivers before CUDA 12.8 have no other.
-  CROQ_DECLARE(cuEventElapsedTime, , float *, Handle, Handle)
 };
 
 #undef CROQ_DECLARE

@@ -172,6 +172,14 @@ private:
 
 } // namespace
 
+std::vector<uint64_t> getParameterSizes(KernelHandle kernel) {
+  std::vector<uint64_t> sizes;
+  for (const Symbol &parameter :
+       static_cast<const Kernel *>(kernel)->parameters)
+    sizes.push_back(parameter.bytes);
+  return sizes;
+}
+
 uint64_t countResidentBlocks(const LaunchShape &shape) {
   constexpr uint64_t processors = 132, maxBlocks = 32, maxThreads = 2048;
   constexpr uint64_t sharedBytes = 228 << 10, reservedBytes = 1 << 10;

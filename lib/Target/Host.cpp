@@ -18,14 +18,17 @@ using namespace croq;
 static constexpr StringLiteral kPipeline =
     "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>)";
 
-static std::unique_ptr<llvm::TargetMachine>
-createMachine(llvm::CodeGenOptLevel level) {
+void croq::initializeHostTarget() {
   static llvm::once_flag once;
   llvm::call_once(once, [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
   });
+}
 
+static std::unique_ptr<llvm::TargetMachine>
+createMachine(llvm::CodeGenOptLevel level) {
+  initializeHostTarget();
   llvm::Triple triple(llvm::sys::getProcessTriple());
   std::string error;
   const llvm::Target *target =

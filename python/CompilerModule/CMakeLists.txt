@@ -1,5 +1,6 @@
 croq_add_python_module(CroqPythonCompiler _compiler
   Compile.cpp
+  HostCode.cpp
   IR.cpp
   IRTypes.cpp
   Module.cpp

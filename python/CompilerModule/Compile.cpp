@@ -1,105 +1,159 @@
-//===- Compile.cpp - Source to a shared library ---------------------------===//
+//===- Compile.cpp - The steps of a compilation, for Python ---------------===//
 
 #include "Module.h"
 #include "croq/Compiler/Compiler.h"
 #include "croq/Target/Toolchain.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <pybind11/stl.h>
 
 namespace py = pybind11;
 using namespace croq;
+using namespace py::literals;
 
-namespace {
-struct Output {
-  std::string diagnostics;
-  std::optional<std::string> library;
-  std::string mlir, ptx, cubin;
-  /// The path and the content of each file that was included.
-  std::vector<std::pair<std::string, std::string>> includes;
-};
-} // namespace
+/// Bytes, by name.
+using Outputs = std::map<std::string, std::string>;
+using Step = llvm::function_ref<mlir::LogicalResult(Compilation &, Outputs &)>;
 
-static Output compile(std::unique_ptr<llvm::MemoryBuffer> source,
-                      CompileOptions options,
-                      const std::string &runtimeDirectory) {
-  Output output;
-  options.afterRead = [&](mlir::ModuleOp module, llvm::SourceMgr &sources) {
-    llvm::raw_string_ostream text(output.mlir);
-    module.print(text);
-    for (unsigned id = 2; id <= sources.getNumBuffers(); ++id) {
-      if (!sources.getParentIncludeLoc(id).isValid())
-        continue;
-      const llvm::MemoryBuffer &file = *sources.getMemoryBuffer(id);
-      output.includes.emplace_back(file.getBufferIdentifier(),
-                                   file.getBuffer());
-    }
+/// `from` is a croq.compiler._Options.
+static CompileOptions readOptions(py::handle from) {
+  using Strings = std::vector<std::string>;
+  CompileOptions options;
+  options.import.defines = from.attr("defines").cast<Strings>();
+  options.import.includeDirs = from.attr("include_dirs").cast<Strings>();
+  options.arch = from.attr("arch").cast<std::string>();
+  options.defaultArch = [arch = from.attr("default_arch").cast<std::string>()] {
+    return arch;
   };
-  std::string log;
-  llvm::raw_string_ostream diagnostics(log);
-  auto compilation =
-      Compilation::create(std::move(source), options, diagnostics);
-  if (compilation)
-    output.library = compilation->emitSharedLibrary(runtimeDirectory);
-  output.diagnostics = log;
-  if (output.library) {
-    // Both are already made, unless the program has no kernels.
-    output.ptx = compilation->emitPtx().value_or("");
-    output.cubin = compilation->emitCubin().value_or("");
-  }
-  return output;
+  options.isMlir = from.attr("is_mlir").cast<bool>();
+  options.lineInfo = from.attr("line_info").cast<bool>();
+  options.runtimeCheck = from.attr("runtime_check").cast<std::string>();
+  return options;
 }
 
-static py::dict toPython(const Output &output) {
-  using namespace py::literals;
-  py::list includes;
-  for (const auto &[path, content] : output.includes)
-    includes.append(py::make_tuple(py::bytes(path), py::bytes(content)));
-  py::object library = py::none();
-  if (output.library)
-    library = py::bytes(*output.library);
-  return py::dict("diagnostics"_a = py::bytes(output.diagnostics),
-                  "library"_a = library, "mlir"_a = py::bytes(output.mlir),
-                  "ptx"_a = py::bytes(output.ptx),
-                  "cubin"_a = py::bytes(output.cubin), "includes"_a = includes);
+static py::dict toPython(const Outputs &outputs) {
+  py::dict result;
+  for (const auto &[name, bytes] : outputs)
+    result[py::str(name)] = py::bytes(bytes);
+  return result;
+}
+
+/// Runs `step` without the GIL. Raises croq.CompileError if it fails.
+static py::dict run(std::string_view source, py::handle settings,
+                    llvm::function_ref<void(CompileOptions &)> adjust,
+                    Step step) {
+  auto buffer = llvm::MemoryBuffer::getMemBufferCopy(
+      source, settings.attr("name").cast<std::string>());
+  CompileOptions options = readOptions(settings);
+  options.isMlir |= mlir::isBytecode(*buffer);
+  adjust(options);
+  Outputs outputs;
+  bool hasFailed = false;
+  {
+    py::gil_scoped_release unlocked;
+    llvm::raw_string_ostream diagnostics(outputs["diagnostics"]);
+    auto compilation =
+        Compilation::create(std::move(buffer), options, diagnostics);
+    hasFailed = !compilation || failed(step(*compilation, outputs));
+  }
+  if (hasFailed)
+    python::raiseCompileError(outputs["diagnostics"]);
+  return toPython(outputs);
+}
+
+static mlir::LogicalResult emitVariant(Compilation &compilation,
+                                       llvm::StringRef name, Outputs &outputs) {
+  mlir::FailureOr<DeviceCode> code =
+      compilation.emitVariant(name, /*needsCubin=*/true);
+  if (failed(code))
+    return mlir::failure();
+  outputs["ptx"] = std::move(code->ptx);
+  outputs["cubin"] = std::move(code->cubin);
+  return mlir::success();
+}
+
+/// The later steps start from the bytecode of the program as it was read, so
+/// that they cannot see another version of an include.
+static py::tuple compileKernels(std::string_view source, py::handle settings) {
+  std::string bytecode;
+  std::vector<std::pair<std::string, std::string>> includes;
+  auto afterRead = [&](mlir::ModuleOp module, llvm::SourceMgr &sources) {
+    llvm::raw_string_ostream os(bytecode);
+    (void)writeBytecodeToFile(module, os);
+    for (unsigned id = 2; id <= sources.getNumBuffers(); ++id) {
+      const llvm::MemoryBuffer &file = *sources.getMemoryBuffer(id);
+      if (sources.getParentIncludeLoc(id).isValid())
+        includes.emplace_back(file.getBufferIdentifier(), file.getBuffer());
+    }
+  };
+  py::dict results = run(
+      source, settings,
+      [&](CompileOptions &options) {
+        options.kernelsOnly = true;
+        options.afterRead = afterRead;
+      },
+      [&](Compilation &compilation, Outputs &outputs) {
+        std::vector<std::string> names = compilation.getVariantNames();
+        outputs.insert({{"bytecode", bytecode},
+                        {"arch", compilation.getArch().name.str()},
+                        {"variant", names.empty() ? "" : names.front()},
+                        {"ptx", ""},
+                        {"cubin", ""}});
+        if (!names.empty() &&
+            failed(emitVariant(compilation, names.front(), outputs)))
+          return mlir::failure();
+        for (const std::string &path : compilation.getCppHeaders())
+          if (auto file = llvm::MemoryBuffer::getFile(path))
+            includes.emplace_back(path, (*file)->getBuffer());
+        return mlir::success();
+      });
+  py::dict contents;
+  for (const auto &[path, content] : includes)
+    contents[py::bytes(path)] = py::bytes(content);
+  return py::make_tuple(results, contents);
+}
+
+static mlir::LogicalResult emitHost(Compilation &compilation,
+                                    Outputs &outputs) {
+  mlir::FailureOr<Signatures> signatures = compilation.getSignatures();
+  mlir::FailureOr<std::string> object = compilation.emitLauncher();
+  if (failed(signatures) || failed(object))
+    return mlir::failure();
+  outputs["signatures"] = printSignatures(*signatures);
+  outputs["object"] = std::move(*object);
+  outputs["variants"] = llvm::join(compilation.getVariantNames(), "\n");
+  return mlir::success();
 }
 
 void croq::python::populateCompile(py::module_ &module) {
-  using Strings = std::vector<std::string>;
+  module.def("compile_kernels", compileKernels, "source"_a, "options"_a);
   module.def(
-      "compile",
-      [](std::string_view source, const std::string &name, bool isMlir,
-         Strings defines, Strings includeDirs, std::string arch,
-         const std::string &defaultArch, bool lineInfo,
-         std::string runtimeCheck, const std::string &runtimeDirectory) {
-        auto buffer = llvm::MemoryBuffer::getMemBufferCopy(source, name);
-        CompileOptions options;
-        options.import.defines = std::move(defines);
-        options.import.includeDirs = std::move(includeDirs);
-        options.arch = std::move(arch);
-        options.defaultArch = [&] { return defaultArch; };
-        options.isMlir = isMlir || mlir::isBytecode(*buffer);
-        options.lineInfo = lineInfo;
-        options.runtimeCheck = std::move(runtimeCheck);
-        Output output;
-        {
-          py::gil_scoped_release unlocked;
-          output = compile(std::move(buffer), options, runtimeDirectory);
-        }
-        return toPython(output);
+      "compile_host",
+      [](std::string_view source, py::handle settings) {
+        return run(source, settings, [](CompileOptions &) {}, emitHost);
       },
-      py::arg("source"), py::arg("name"), py::arg("is_mlir"),
-      py::arg("defines"), py::arg("include_dirs"), py::arg("arch"),
-      py::arg("default_arch"), py::arg("line_info"), py::arg("runtime_check"),
-      py::arg("runtime_directory"));
+      "source"_a, "options"_a);
+  module.def(
+      "compile_variant",
+      [](std::string_view source, py::handle settings,
+         const std::string &name) {
+        return run(
+            source, settings, [](CompileOptions &) {},
+            [&](Compilation &compilation, Outputs &outputs) {
+              return emitVariant(compilation, name, outputs);
+            });
+      },
+      "source"_a, "options"_a, "name"_a);
 
   module.def("find_tools", [] {
     py::dict paths;
     for (auto [variable, find] :
          {std::make_pair("CROQ_PTXAS", &findPtxas),
           std::make_pair("CROQ_LIBDEVICE", &findLibdevice),
-          std::make_pair("CROQ_CC", &findCCompiler)})
+          std::make_pair("CROQ_CLANG", &findClang)})
       paths[variable] = llvm::expectedToOptional(find());
     return paths;
   });

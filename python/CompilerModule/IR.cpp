@@ -9,6 +9,7 @@
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/DebugStringHelper.h"
@@ -38,25 +39,30 @@ MLIRContext *croq::python::getContext() {
   return context;
 }
 
-void croq::python::runOrRaise(
-    function_ref<LogicalResult(llvm::SourceMgr &)> action) {
+using Action = function_ref<LogicalResult(llvm::SourceMgr &)>;
+
+static LogicalResult runLogged(MLIRContext *context, std::string &log,
+                               Action action) {
+  llvm::raw_string_ostream os(log);
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler handler(sources, context, os);
+  return action(sources);
+}
+
+static void report(LogicalResult result, const std::string &log) {
+  if (failed(result))
+    raiseCompileError(log);
+  if (!log.empty())
+    py::module_::import("warnings")
+        .attr("warn")(
+            py::bytes(log).attr("decode")("utf-8", "replace"),
+            py::module_::import("croq.errors").attr("CompileWarning"));
+}
+
+void croq::python::runOrRaise(Action action) {
   std::string log;
-  bool hasFailed = [&] {
-    llvm::raw_string_ostream os(log);
-    llvm::SourceMgr sources;
-    SourceMgrDiagnosticHandler handler(sources, getContext(), os);
-    return failed(action(sources));
-  }();
-  if (!hasFailed && log.empty())
-    return;
-  py::module_ errors = py::module_::import("croq.errors");
-  py::object text = py::bytes(log).attr("decode")("utf-8", "replace");
-  if (hasFailed) {
-    py::set_error(errors.attr("CompileError"), text);
-    throw py::error_already_set();
-  }
-  py::module_::import("warnings")
-      .attr("warn")(text, errors.attr("CompileWarning"));
+  LogicalResult result = runLogged(getContext(), log, action);
+  report(result, log);
 }
 
 //===----------------------------------------------------------------------===//
@@ -102,32 +108,7 @@ static void verifyModule(const OwnedModule &self) {
   runOrRaise([&](llvm::SourceMgr &) { return verify(*self.module); });
 }
 
-/// Works on a copy, so that a failure leaves the module as it was.
-static void runPipeline(OwnedModule &self, const std::string &pipeline) {
-  PassManager passes(getContext(), ModuleOp::getOperationName());
-  StringRef text = StringRef(pipeline).trim(), inner = text;
-  if (inner.consume_front("builtin.module(") && inner.consume_back(")"))
-    text = inner;
-  std::string error;
-  llvm::raw_string_ostream os(error);
-  if (text.count('(') > kMaxNesting)
-    throw py::value_error("this pipeline is nested too deeply");
-  if (failed(parsePassPipeline(text, passes, os)))
-    throw py::value_error(error);
-
-  runOrRaise([&](llvm::SourceMgr &) {
-    if (failed(verify(*self.module)))
-      return failure();
-    OwningOpRef<ModuleOp> copy = self.module->clone();
-    if (failed(passes.run(*copy)))
-      return failure();
-    self.serials.clear();
-    self.module = std::move(copy);
-    return success();
-  });
-}
-
-static py::bytes toBytecode(const OwnedModule &self) {
+static std::string toBytecode(const OwnedModule &self) {
   std::string bytecode;
   llvm::raw_string_ostream os(bytecode);
   runOrRaise([&](llvm::SourceMgr &) {
@@ -135,6 +116,47 @@ static py::bytes toBytecode(const OwnedModule &self) {
                    failed(writeBytecodeToFile(*self.module, os)));
   });
   return bytecode;
+}
+
+static void parsePipeline(StringRef text, PassManager &passes) {
+  text = text.trim();
+  if (StringRef inner = text;
+      inner.consume_front("builtin.module(") && inner.consume_back(")"))
+    text = inner;
+  std::string error;
+  llvm::raw_string_ostream os(error);
+  if (text.count('(') > kMaxNesting)
+    throw py::value_error("this pipeline is nested too deeply");
+  if (failed(parsePassPipeline(text, passes, os)))
+    throw py::value_error(error);
+}
+
+/// Works on a copy in a context of its own, which needs no GIL. A failure
+/// leaves the module as it was.
+static void runPipeline(OwnedModule &self, const std::string &pipeline) {
+  MLIRContext context(getContext()->getDialectRegistry(),
+                      MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+  PassManager passes(&context, ModuleOp::getOperationName());
+  parsePipeline(pipeline, passes);
+  std::string input = toBytecode(self), output, log;
+  LogicalResult result = [&] {
+    py::gil_scoped_release unlocked;
+    return runLogged(&context, log, [&](llvm::SourceMgr &) {
+      auto copy = parseSourceString<ModuleOp>(input, &context);
+      llvm::raw_string_ostream os(output);
+      return failure(!copy || failed(passes.run(*copy)) ||
+                     failed(writeBytecodeToFile(*copy, os)));
+    });
+  }();
+  report(result, log);
+  OwningOpRef<ModuleOp> module;
+  runOrRaise([&](llvm::SourceMgr &) {
+    module = parseSourceString<ModuleOp>(output, getContext());
+    return success(static_cast<bool>(module));
+  });
+  self.serials.clear();
+  self.module = std::move(module);
 }
 
 //===----------------------------------------------------------------------===//
@@ -383,7 +405,8 @@ static void bindModule(py::class_<OwnedModule, ModuleHandle> module) {
            })
       .def("verify", verifyModule)
       .def("run", runPipeline, "pipeline"_a)
-      .def("to_bytecode", toBytecode);
+      .def("to_bytecode",
+           [](const OwnedModule &self) { return py::bytes(toBytecode(self)); });
 }
 
 void croq::python::populateIR(py::module_ &module) {

@@ -9,7 +9,10 @@ namespace croq::python {
 
 void populateCompile(pybind11::module_ &module);
 /// `module` is the submodule `ir`.
+void populateHostCode(pybind11::module_ &module);
 void populateIR(pybind11::module_ &module);
+
+[[noreturn]] void raiseCompileError(const std::string &diagnostics);
 
 } // namespace croq::python
 

@@ -3,49 +3,12 @@
 #ifndef CROQ_PYTHON_RUNTIMEMODULE_ARGUMENTS_H
 #define CROQ_PYTHON_RUNTIMEMODULE_ARGUMENTS_H
 
+#include "Arrays.h"
 #include "Context.h"
-#include "DLPack.h"
 
 #include <vector>
 
 namespace croq::python {
-
-/// A croq.Parameter.
-struct Parameter {
-  enum class Storage { Global, Host, Scalar };
-
-  explicit Parameter(py::handle parameter);
-
-  py::object name;
-  py::object typeName;
-  int32_t type;
-  Storage storage;
-  bool written;
-  bool isStream;
-};
-
-/// How to read the arrays of one Python class.
-struct ArrayClass {
-  enum class Protocol { None, Croq, NumPy, Buffer, DLPack };
-
-  static const ArrayClass &get(py::handle array);
-
-  /// A croq._frameworks.Framework.
-  py::object framework;
-  Protocol protocol = Protocol::None;
-  const dlpack::ExchangeApi *exchange = nullptr;
-  bool isImmutable = false;
-  bool hasAllocator = false;
-};
-
-struct Argument {
-  /// A scalar's bytes are at its start.
-  CroqSpan span;
-  bool onHost;
-  bool isReadOnly;
-  /// Keeps an exported array alive.
-  py::object owner;
-};
 
 /// Converts the arguments of one call, and finds where it is to run.
 class Arguments {
@@ -69,6 +32,12 @@ public:
   const ArrayClass *leaderClass = nullptr;
   /// Whether the `global` spans were given host arrays.
   bool needsMirror = false;
+  /// Whether a host span was given a device array.
+  bool adoptsSpans = false;
+  /// The arrays whose memory is managed in the order of another stream.
+  std::vector<py::object> foreign;
+  /// The streams of those among them that nobody has made the call wait for.
+  std::vector<void *> earlierStreams;
 
 private:
   void addArray(const Parameter &parameter, py::handle array, Argument &value);
@@ -78,6 +47,9 @@ private:
                   Argument &value);
   void exportDLPack(const Parameter &parameter, py::handle array,
                     Argument &value);
+  void readFields(const Parameter &parameter, py::handle array,
+                  Argument &value);
+  bool isInOrder() const;
   bool isOnHost(const Parameter &parameter, py::handle array,
                 int32_t deviceType, int32_t ordinal);
   void placeOnDevice(const Parameter &parameter, py::handle array,
@@ -85,8 +57,10 @@ private:
   void placeOnHost(const Parameter &parameter, py::handle array);
 
   bool isPinned;
-  /// The first `global` span.
+  bool isLeadersStream = false;
+  /// The first device array or `global` span.
   const Parameter *placed = nullptr;
+  PyTypeObject *currentType = nullptr;
   const ArrayClass *currentClass = nullptr;
 };
 

@@ -29,6 +29,41 @@ Context::Context(const std::string &device, std::optional<uint64_t> seed) {
   ordinal = croqGetDeviceOrdinal(context);
 }
 
+Context::~Context() {
+  for (const Retained &entry : retained)
+    croqDestroyEvent(get(), entry.event);
+  // This waits for the device, and so comes before the arrays go.
+  handle.reset();
+}
+
+void Context::retain(void *stream, std::vector<py::object> arrays) {
+  CroqEvent *event = nullptr;
+  // What a graph uses is its owner's to keep.
+  run(stream, [&](CroqContext *context) {
+    return croqIsCapturing(context)
+               ? CROQ_OK
+               : croqRecordEvent(context, /*isTimed=*/0, &event);
+  });
+  if (event)
+    retained.push_back({event, std::move(arrays)});
+}
+
+void Context::releaseFinished() {
+  while (!retained.empty()) {
+    Retained oldest = std::move(retained.front());
+    retained.pop_front();
+    bool isDone = false;
+    run(getStream(), [&](CroqContext *context) {
+      isDone = croqIsEventDone(context, oldest.event);
+      if (isDone)
+        croqDestroyEvent(context, oldest.event);
+      return CROQ_OK;
+    });
+    if (!isDone)
+      return retained.push_front(std::move(oldest));
+  }
+}
+
 void Context::raiseMessage(const char *error, const std::string &message) {
   raise(error, "{}", decode(message));
 }
@@ -74,6 +109,29 @@ static void defineMemory(py::class_<Context> &type) {
   defineCopy("_copy_to_host", croqCopyToHost);
 }
 
+/// The seconds that a GPU spends on what `enqueue` adds to `stream`.
+static double timeOnDevice(Context &self, uintptr_t stream,
+                           const py::function &enqueue) {
+  auto destroy = [&](CroqEvent *event) {
+    self.run(toPointer(stream), [&](CroqContext *handle) {
+      croqDestroyEvent(handle, event);
+      return CROQ_OK;
+    });
+  };
+  auto record = [&] {
+    CroqEvent *event = nullptr;
+    call(self, stream, croqRecordEvent, /*isTimed=*/1, &event);
+    return std::unique_ptr<CroqEvent, decltype(destroy)>(event, destroy);
+  };
+  auto start = record();
+  enqueue();
+  auto end = record();
+  call(self, stream, croqSynchronize);
+  double seconds = 0;
+  call(self, stream, croqGetElapsedTime, start.get(), end.get(), &seconds);
+  return seconds;
+}
+
 void croq::python::populateContext(py::module_ &module) {
   py::class_<Context> type(module, "Context");
   type.def(py::init<const std::string &, std::optional<uint64_t>>(),
@@ -105,8 +163,13 @@ void croq::python::populateContext(py::module_ &module) {
       "synchronize",
       [](Context &self, OptionalStream stream) {
         call(self, stream, croqSynchronize);
+        self.releaseFinished();
       },
       "stream"_a = py::none());
+  type.def("_hand_over", [](Context &self, uintptr_t stream) {
+    call(self, {}, croqOrderStreams, self.getStream(), toPointer(stream));
+  });
+  type.def("_time", timeOnDevice);
   type.def("start_profile",
            [](Context &self) { call(self, {}, croqStartProfile); });
   type.def("profile", [](Context &self) {

@@ -7,16 +7,19 @@
 #include "croq/Runtime/Interop.h"
 
 #include <atomic>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace croq::python {
 
 class Context {
 public:
   Context(const std::string &device, std::optional<uint64_t> seed);
+  ~Context();
 
   /// Calls `body(CroqContext *)` on `stream` without the GIL, and raises its
   /// failure. `argumentError` is the class to raise for a refused argument.
@@ -47,7 +50,18 @@ public:
   void *getStream() const { return ownStream; }
   void setStream(void *stream);
 
+  /// Keeps arrays alive until the work so far on `stream` is done, since their
+  /// libraries know nothing of that work.
+  void retain(void *stream, std::vector<py::object> arrays);
+  /// Lets go of those whose work is done.
+  void releaseFinished();
+
 private:
+  struct Retained {
+    CroqEvent *event;
+    std::vector<py::object> arrays;
+  };
+
   [[noreturn]] static void raiseMessage(const char *error,
                                         const std::string &message);
 
@@ -55,6 +69,8 @@ private:
       nullptr, croqDestroyContext};
   int32_t ordinal = -1;
   std::atomic<void *> ownStream = nullptr;
+  /// Oldest first. The GIL guards it.
+  std::deque<Retained> retained;
   /// Recursive, since an allocator may start Python's collector, which frees.
   std::recursive_mutex mutex;
 };

@@ -8,11 +8,21 @@ import contextlib
 import hashlib
 import json
 import os
+import re
+import shutil
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
+# A JSON value, and bytes by name.
+Entry = tuple[Any, dict[str, bytes]]
+
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
+_DEFAULT_MEBIBYTES = 1024
+# The directory is read about once for each such part of the limit that is written.
+_SWEEPS_PER_FILL = 16
+_ABANDONED_SECONDS = 3600
 
 
 def _get_path(kind: str, key: object) -> Path | None:
@@ -31,7 +41,7 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def read(kind: str, key: object) -> tuple[Any, dict[str, bytes]] | None:
+def read(kind: str, key: object) -> Entry | None:
     """What `write` was given, or None if the entry is missing or damaged."""
     path = _get_path(kind, key)
     if path is None:
@@ -43,6 +53,8 @@ def read(kind: str, key: object) -> tuple[Any, dict[str, bytes]] | None:
     content = data[_CHECKSUM_SIZE:]
     if data[:_CHECKSUM_SIZE] != _checksum(path, content):
         return None
+    with contextlib.suppress(OSError):
+        os.utime(path)
     header, _, payload = content.partition(b"\n")
     record, sizes = json.loads(header)
     blobs, start = {}, 0
@@ -59,9 +71,41 @@ def write(kind: str, key: object, record: object, blobs: dict[str, bytes]) -> No
         return
     header = json.dumps([record, {name: len(blob) for name, blob in blobs.items()}])
     content = b"".join([header.encode(), b"\n", *blobs.values()])
+    checksum, limit = _checksum(path, content), _get_limit()
     with contextlib.suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="partial-", dir=path.parent) as scratch:
             partial = Path(scratch, "entry")
-            partial.write_bytes(_checksum(path, content) + content)
+            partial.write_bytes(checksum + content)
             os.replace(partial, path)
+        # The checksum serves as a random number, so that processes need no shared count.
+        if int.from_bytes(checksum) % (limit + 1) < len(content) * _SWEEPS_PER_FILL:
+            _sweep(path.parent, limit)
+
+
+def _get_limit() -> int:
+    """In bytes, for each kind of entry."""
+    text = os.environ.get("CROQ_CACHE_SIZE") or str(_DEFAULT_MEBIBYTES)
+    if not re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", text):
+        raise ValueError(f"CROQ_CACHE_SIZE must be a number of MiB, but is {text!r}")
+    return int(float(text) * 2**20)
+
+
+def _sweep(directory: Path, limit: int) -> None:
+    """Removes the entries that were used longest ago, and what killed writers have left."""
+    entries = []
+    for path in directory.iterdir():
+        # Another process may be sweeping too.
+        with contextlib.suppress(FileNotFoundError):
+            status = path.stat()
+            if re.fullmatch("[0-9a-f]{64}", path.name):
+                entries.append((status.st_mtime_ns, status.st_size, path))
+            elif (
+                path.name.startswith("partial-")
+                and status.st_mtime < time.time() - _ABANDONED_SECONDS
+            ):
+                shutil.rmtree(path)
+    for _, size, path in sorted(entries, reverse=True):
+        limit -= size
+        if limit < 0:
+            path.unlink(missing_ok=True)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
-import math
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from croq.arrays import LEGACY_STREAM, DeviceArray, Memory
-from croq.context import Context
+from croq.arrays import DeviceArray
 
 _DLPACK_VERSION = (1, 3)
-_NO_WAITING = -1
+
+# Takes an array and a shape, and returns a new array on the same device.
+Allocator = Callable[[Any, tuple[int, ...]], Any]
 
 
 class Framework:
@@ -22,19 +24,19 @@ class Framework:
 
     is_immutable = False
     has_allocator = False
+    has_cupy_fields = False
+    # Takes a GPU's number, and returns its current stream, whose handle is in `stream_field`.
+    get_stream: Callable[[int], Any] | None = None
+    stream_field = ""
 
-    def current_stream(self, gpu: int) -> int | None:
-        return None
-
-    def allocate(self, gpu: int, size: int) -> tuple[int, Any]:
-        """An address, and the array of bytes that owns it. Needs `has_allocator`."""
+    def make_allocator(self, dtype: np.dtype[Any]) -> Allocator:
+        """This and `address_of` need `has_allocator`."""
         raise NotImplementedError
 
-    def export(self, array: Any, gpu: int, stream: int | None) -> object:
-        """A DLPack capsule, ready for work on `stream`, which is None for a host array."""
-        if stream is not None:
-            is_in_order = stream == self.current_stream(gpu)
-            stream = _NO_WAITING if is_in_order else stream or LEGACY_STREAM
+    def address_of(self, array: Any) -> int:
+        raise NotImplementedError
+
+    def export(self, array: Any, stream: int | None) -> object:
         try:
             return array.__dlpack__(stream=stream, max_version=_DLPACK_VERSION)
         except TypeError:
@@ -44,27 +46,8 @@ class Framework:
     def from_host(self, array: NDArray[Any], like: Any) -> Any:
         return _adopt(array, like)
 
-    def from_device(
-        self,
-        context: Context,
-        address: int,
-        owner: Any,
-        dtype: np.dtype[Any],
-        shape: tuple[int, ...],
-        like: Any,
-    ) -> Any:
-        """A dense result. `owner` is from `allocate`, if that gave the memory."""
-        if self.has_allocator:
-            if owner is None:  # The result is empty.
-                _, owner = self.allocate(context.ordinal, 0)
-            return self.view(owner, dtype, shape)
-        strides = tuple(math.prod(shape[i + 1 :]) * dtype.itemsize for i in range(len(shape)))
-        memory = Memory(context, address, math.prod(shape) * dtype.itemsize)
-        return _adopt(DeviceArray(address, dtype, shape, strides, memory), like)
-
-    def view(self, data: Any, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
-        """An array of bytes as one of `dtype`."""
-        return data.view(dtype).reshape(shape)
+    def from_device(self, array: DeviceArray, like: Any) -> Any:
+        return _adopt(array, like)
 
 
 def _adopt(array: Any, like: Any) -> Any:
@@ -76,43 +59,46 @@ def _adopt(array: Any, like: Any) -> Any:
 
 class _Torch(Framework):
     has_allocator = True
+    stream_field = "cuda_stream"
 
     def __init__(self) -> None:
         self.torch = sys.modules["torch"]
+        self.get_stream = self.torch.cuda.current_stream
 
-    def current_stream(self, gpu: int) -> int:
-        return int(self.torch.cuda.current_stream(gpu).cuda_stream)
+    def make_allocator(self, dtype: np.dtype[Any]) -> Allocator:
+        return functools.partial(self.torch.Tensor.new_empty, dtype=getattr(self.torch, dtype.name))
 
-    def allocate(self, gpu: int, size: int) -> tuple[int, Any]:
-        data = self.torch.empty(size, dtype=self.torch.uint8, device=f"cuda:{gpu}")
-        return data.data_ptr(), data
+    def address_of(self, array: Any) -> int:
+        return int(array.data_ptr())
 
-    def export(self, array: Any, gpu: int, stream: int | None) -> object:
-        return super().export(array.detach(), gpu, stream)
+    def export(self, array: Any, stream: int | None) -> object:
+        return super().export(array.detach(), stream)
 
     def from_host(self, array: NDArray[Any], like: Any) -> Any:
         # As bytes, since PyTorch does not know NumPy's bf16 and fp8.
         data = self.torch.from_numpy(array.reshape(-1).view(np.uint8))
-        return self.view(data, array.dtype, array.shape)
-
-    def view(self, data: Any, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
-        empty = data.new_empty(0, dtype=getattr(self.torch, dtype.name))
-        return empty.set_(data.untyped_storage(), 0, shape)
+        empty = data.new_empty(0, dtype=getattr(self.torch, array.dtype.name))
+        return empty.set_(data.untyped_storage(), 0, array.shape)
 
 
 class _CuPy(Framework):
     has_allocator = True
+    has_cupy_fields = True
+    stream_field = "ptr"
 
     def __init__(self) -> None:
         self.cupy = sys.modules["cupy"]
+        self.get_stream = self.cupy.cuda.get_current_stream
 
-    def current_stream(self, gpu: int) -> int:
-        return int(self.cupy.cuda.get_current_stream(gpu).ptr)
+    def make_allocator(self, dtype: np.dtype[Any]) -> Allocator:
+        def allocate(like: Any, shape: tuple[int, ...]) -> Any:
+            with like.device:
+                return self.cupy.empty(shape, dtype)
 
-    def allocate(self, gpu: int, size: int) -> tuple[int, Any]:
-        with self.cupy.cuda.Device(gpu):
-            data = self.cupy.empty(size, np.uint8)
-        return data.data.ptr, data
+        return allocate
+
+    def address_of(self, array: Any) -> int:
+        return int(array.data.ptr)
 
 
 class _Jax(Framework):
@@ -122,7 +108,6 @@ class _Jax(Framework):
         return importlib.import_module("jax").device_put(array, like.device)
 
 
-PLAIN = Framework()
 _BY_PACKAGE = {"torch": _Torch, "cupy": _CuPy, "jax": _Jax, "jaxlib": _Jax}
 
 
@@ -130,4 +115,4 @@ def find(array_class: type) -> Framework:
     for base in array_class.__mro__:
         if framework := _BY_PACKAGE.get(base.__module__.partition(".")[0]):
             return framework()
-    return PLAIN
+    return Framework()

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from croq import context, library
@@ -28,6 +29,10 @@ class Context:
         """Has the simulator count, from zero, what each source line of later launches does."""
     def profile(self) -> str:
         """The counts so far, as a table."""
+    def _hand_over(self, stream: int) -> None:
+        """Has `stream` wait for the work so far on the context's."""
+    def _time(self, stream: int, enqueue: Callable[[], object]) -> float:
+        """The seconds that a GPU spends on what `enqueue` adds to `stream`."""
     def _allocate(self, size: int) -> int: ...
     def _free(self, address: int) -> None: ...
     def _copy_to_device(
@@ -49,6 +54,8 @@ class Function:
         is_pinned: bool,
     ) -> None: ...
     def __call__(self, *arguments: Any, **named: Any) -> Any: ...
+    def _describe_layouts(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> bytes:
+        """The GPU, and the shapes, strides and alignment of the arrays, as a key."""
     def _locate(self, *arguments: Any, **named: Any) -> tuple[context.Context, int, list[_Span]]:
         """The context and the stream that a call would use, and its spans."""
 

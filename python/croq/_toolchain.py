@@ -13,7 +13,7 @@ from croq.errors import Error
 _MODULE = Path(__file__).with_name(f"_compiler{importlib.machinery.EXTENSION_SUFFIXES[0]}")
 # Each tool's variable, and its place in NVIDIA's Python packages or in a CUDA toolkit.
 _CUDA_TOOLS = {"CROQ_PTXAS": "bin/ptxas", "CROQ_LIBDEVICE": "nvvm/libdevice/libdevice.10.bc"}
-_VARIABLES = [*_CUDA_TOOLS, "CROQ_CC"]
+_VARIABLES = [*_CUDA_TOOLS, "CROQ_CLANG"]
 _locating = threading.Lock()
 
 
@@ -36,7 +36,7 @@ def identify() -> object:
 
 def _search(variable: str) -> str | None:
     if variable not in _CUDA_TOOLS:
-        return shutil.which("cc")
+        return shutil.which("clang++-22")
     packages = [os.path.join(directory, "nvidia", "cu13") for directory in sys.path if directory]
     toolkits = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
     paths = [os.path.join(root, _CUDA_TOOLS[variable]) for root in [*packages, *toolkits] if root]

@@ -55,5 +55,9 @@ def dtype_of(element_type: str) -> np.dtype[Any]:
     return np.dtype(name)
 
 
+def dtype_of_code(code: int) -> np.dtype[Any]:
+    return dtype_of(list(TYPES)[code])
+
+
 def round_to(element_type: str, value: float) -> bytes:
     return bytes(dtype_of(element_type).type(value).tobytes())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import weakref
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +26,12 @@ class Memory:
 
     def __init__(self, context: Context, address: int, size: int) -> None:
         self.context, self.address, self.size = context, address, size
-        weakref.finalize(self, context._free, address).atexit = False
+
+    def __del__(self) -> None:
+        self.context._free(self.address)
+
+    def __reduce__(self) -> str:
+        raise TypeError("device memory cannot be copied or pickled; use numpy()")
 
     def _locate(self, offset: int, size: int) -> int:
         if not 0 <= offset <= offset + size <= self.size:
@@ -83,12 +88,12 @@ class DeviceArray:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        """Waits for the context's stream, unless the consumer's `stream` is the same, or -1."""
+        """The consumer's `stream` waits for the context's, unless it is -1. The host does not."""
         context = self._get_gpu()
         if copy or dl_device not in (None, self.__dlpack_device__()):
             raise BufferError("a DeviceArray is exported only in place")
         if stream != -1 and (stream or LEGACY_STREAM) != (context.stream or LEGACY_STREAM):
-            context.synchronize()
+            context._hand_over(stream or LEGACY_STREAM)
         return _runtime.export_dlpack(self._croq_argument[0], context.ordinal, self)
 
     def numpy(self) -> NDArray[Any]:
@@ -98,6 +103,24 @@ class DeviceArray:
         before, after = byte_reach(self)
         image = self.memory.read(self.address - before - self.memory.address, before + after)
         return view_like(self, image, before).copy()
+
+
+def own_result(
+    context: Context,
+    address: int,
+    dtype: np.dtype[Any],
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    span: bytes,
+) -> DeviceArray:
+    """Takes over a dense result. It skips the constructor, which costs more than the call."""
+    array = object.__new__(DeviceArray)
+    fields = array.__dict__
+    fields["address"], fields["dtype"] = address, dtype
+    fields["shape"], fields["strides"] = shape, strides
+    fields["memory"] = Memory(context, address, math.prod(shape) * dtype.itemsize)
+    fields["_croq_argument"] = span, context
+    return array
 
 
 def upload(context: Context, array: NDArray[Any]) -> DeviceArray:

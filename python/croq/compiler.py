@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import json
 import os
 import re
 import warnings
@@ -12,7 +14,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from croq import _cache, _runtime, _toolchain
 from croq.context import Context, choose_context
 from croq.errors import CompileError, CompileWarning
-from croq.library import Library
+from croq.library import Function, Library
 
 _QUOTED_INCLUDE = re.compile(rb'include\s*"([^"\0\n]+)"')
 
@@ -24,16 +26,6 @@ class SupportsBytecode(Protocol):
 Source = str | bytes | os.PathLike[str] | SupportsBytecode
 
 
-class Kernels(Library):
-    """A compiled program. `mlir` is the program as read; `ptx` and `cubin` are its fast variant."""
-
-    def __init__(self, outputs: Mapping[str, bytes], device: str | Context) -> None:
-        super().__init__(outputs["library"], device)
-        self.mlir = outputs["mlir"].decode(errors="replace")
-        self.ptx = outputs["ptx"].decode(errors="replace")
-        self.cubin = outputs["cubin"]
-
-
 class _Options(NamedTuple):
     name: bytes
     is_mlir: bool
@@ -43,6 +35,63 @@ class _Options(NamedTuple):
     default_arch: str
     line_info: bool
     runtime_check: str
+
+
+class _Program:
+    """The steps of a compilation. Each runs when it is first needed, unless the cache has it."""
+
+    def __init__(self, text: bytes, options: _Options) -> None:
+        key = [_cache.digest(text), repr(options), _toolchain.identify()]
+        record, self.kernels = _look_up(key) or _build(key, text, options)
+        self.options = options
+        self.digest = _cache.digest(json.dumps([key, record], sort_keys=True).encode())
+
+    def _continue(self, step: str, *arguments: str) -> dict[str, bytes]:
+        key = [self.digest, step, *arguments]
+        if entry := _cache.read("kernels", key):
+            return entry[1]
+        _toolchain.prepare()
+        outputs: dict[str, bytes] = _run(step, self.kernels["bytecode"], self.options, *arguments)
+        _cache.write("kernels", key, None, outputs)
+        return outputs
+
+    def get_host_code(self) -> dict[str, bytes]:
+        return self._continue("compile_host")
+
+    def get_variant(self, name: str) -> dict[str, bytes]:
+        is_fast = name == self.kernels["variant"].decode()
+        return self.kernels if is_fast else self._continue("compile_variant", name)
+
+
+class Kernels(Library):
+    """A compiled program. `ptx` and `cubin` are its fast variant.
+
+    Its host code is made when a function is first asked for, and the general variant when a call
+    first needs it.
+    """
+
+    def __init__(self, program: _Program, device: str | Context) -> None:
+        self.context, self._is_pinned = choose_context(device)
+        self._program, self.digest = program, program.digest
+        self.arch = program.kernels["arch"].decode()
+        self.ptx = program.kernels["ptx"].decode(errors="replace")
+        self.cubin = program.kernels["cubin"]
+
+    @property
+    def mlir(self) -> str:
+        """The program as it was read."""
+        from croq import ir
+
+        return str(ir.parse(self._program.kernels["bytecode"]))
+
+    @functools.cached_property
+    def functions(self) -> dict[str, Function]:  # type: ignore[override]
+        from croq import _compiler
+
+        host = self._program.get_host_code()
+        variants, get_code = host["variants"].decode().splitlines(), self._program.get_variant
+        code = _compiler.HostCode(host["object"], variants, self.arch, get_code, _runtime.LIBRARY)
+        return self._bind(json.loads(host["signatures"]), code.find_entry)
 
 
 def compile(
@@ -75,11 +124,10 @@ def compile(
         line_info=line_info,
         runtime_check=runtime_check or "",
     )
-    key = [_cache.digest(text), repr(options), _toolchain.identify()]
-    outputs = _look_up(key) or _build(key, text, options)
-    if outputs["diagnostics"]:
-        warnings.warn(_decode(outputs["diagnostics"]), CompileWarning, stacklevel=2)
-    return Kernels(outputs, device)
+    program = _Program(text, options)
+    if diagnostics := program.kernels["diagnostics"]:
+        warnings.warn(diagnostics.decode(errors="replace").rstrip(), CompileWarning, stacklevel=2)
+    return Kernels(program, device)
 
 
 def _read(source: Source) -> tuple[str, bytes]:
@@ -102,35 +150,34 @@ def _spell(macro: str, value: object) -> str:
     return f"{macro}={int(value) if isinstance(value, bool) else value}"
 
 
-def _decode(diagnostics: bytes) -> str:
-    return diagnostics.decode(errors="replace").rstrip()
-
-
-def _look_up(key: object) -> dict[str, bytes] | None:
+def _look_up(key: object) -> _cache.Entry | None:
     entry = _cache.read("kernels", key)
     if entry is None:
         return None
-    record, outputs = entry
+    record = entry[0]
     is_fresh = all(_toolchain.stamp(path) == old for path, old in record["tools"].items()) and all(
         _digest_file(path) == old for path, old in record["includes"].items()
     )
-    return outputs if is_fresh else None
+    return entry if is_fresh else None
 
 
-def _build(key: object, text: bytes, options: _Options) -> dict[str, bytes]:
+def _run(step: str, *arguments: object) -> Any:
     from croq import _compiler
 
-    tools = {path: _toolchain.stamp(path) for path in _toolchain.prepare()}
-    runtime_directory = os.path.dirname(_runtime.LIBRARY)
     try:
-        outputs: dict[str, Any] = _compiler.compile(text, *options, runtime_directory)
+        return getattr(_compiler, step)(*arguments)
+    except CompileError:
+        raise
     except RuntimeError as error:
         raise CompileError(f"error: {error}") from None
-    if outputs["library"] is None:
-        raise CompileError(_decode(outputs["diagnostics"]))
-    includes = _describe_includes(text, options, dict(outputs.pop("includes")))
-    _cache.write("kernels", key, {"tools": tools, "includes": includes}, outputs)
-    return outputs
+
+
+def _build(key: object, text: bytes, options: _Options) -> _cache.Entry:
+    tools = {path: _toolchain.stamp(path) for path in _toolchain.prepare()}
+    outputs, included = _run("compile_kernels", text, options)
+    record = {"tools": tools, "includes": _describe_includes(text, options, included)}
+    _cache.write("kernels", key, record, outputs)
+    return record, outputs
 
 
 def _digest_file(path: str) -> str | None:

@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
 
@@ -36,15 +37,19 @@ class Function(_runtime.Function):
     """Takes an array for each span and a number for each scalar, by position or by name."""
 
     def __init__(
-        self, signature: dict[str, Any], entry: int, context: Context, is_pinned: bool
+        self,
+        signature: dict[str, Any],
+        find_entry: Callable[[str], int],
+        context: Context,
+        is_pinned: bool,
     ) -> None:
         self.name: str = signature["name"]
         self.parameters = [Parameter.from_json(entry) for entry in signature["parameters"]]
         self.result = Parameter.from_json(signature["result"]) if signature["result"] else None
         self.context = context
-        # The address of the CroqEntry.
-        self.entry = entry
-        super().__init__(self.name, entry, self.parameters, self.result, context, is_pinned)
+        # The address of the CroqEntry, and what keeps it loaded.
+        self.entry, self._code = find_entry(self.name), find_entry
+        super().__init__(self.name, self.entry, self.parameters, self.result, context, is_pinned)
 
     def __repr__(self) -> str:
         return f"<croq.Function {self.name}({', '.join(p.name for p in self.parameters)})>"
@@ -54,7 +59,7 @@ class Library:
     """A compiled library. Its functions are its attributes, and also in `functions`."""
 
     def __init__(self, image: bytes, device: str | Context = "auto", name: str = "library") -> None:
-        self.context, is_pinned = choose_context(device)
+        self.context, self._is_pinned = choose_context(device)
         self.digest = hashlib.sha256(image).hexdigest()
         try:
             library = _open(image, self.digest)
@@ -62,13 +67,13 @@ class Library:
         except (OSError, ValueError) as error:
             raise Error(f"{name} is not from `croq build --emit shared`: {error}") from None
         self.arch: str = signatures["arch"]
-        self.functions = {
-            signature["name"]: Function(
-                signature,
-                _find(library, f"croq_entry_{signature['name']}"),
-                self.context,
-                is_pinned,
-            )
+        self.functions = self._bind(signatures, lambda name: _find(library, f"croq_entry_{name}"))
+
+    def _bind(
+        self, signatures: dict[str, Any], find_entry: Callable[[str], int]
+    ) -> dict[str, Function]:
+        return {
+            signature["name"]: Function(signature, find_entry, self.context, self._is_pinned)
             for signature in signatures["functions"]
         }
 
@@ -78,7 +83,8 @@ class Library:
 
 def find_function(owner: object, name: str) -> object:
     """Implements __getattr__ on `owner.functions`."""
-    functions = vars(owner).get("functions", {})
+    # `copy` asks a blank object for its methods.
+    functions = object.__getattribute__(owner, "functions") if vars(owner) else {}
     if name not in functions:
         raise AttributeError(f"no function '{name}' among {', '.join(functions)}")
     # The next look-up finds it at once.

@@ -50,7 +50,13 @@ def register_torch_op(
         if result is None:
             return None
         pairs = list(zip(parameters, arguments, strict=True))
-        devices = [tensor.device for p, tensor in pairs if p.storage == result.storage == "global"]
+        devices = [
+            tensor.device
+            for parameter, tensor in pairs
+            if parameter.storage in ("host", result.storage)
+            and result.storage != "scalar"
+            and tensor.device.type != "cpu"
+        ]
         return torch.empty(
             result_shape(*arguments) if result_shape else _bind_shape(result, pairs),
             dtype=getattr(torch, TYPES[result.type]),

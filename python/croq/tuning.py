@@ -8,7 +8,7 @@ import itertools
 import os
 import statistics
 import threading
-import time
+import timeit
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -45,7 +45,10 @@ class Variant:
     def build(self) -> Library | CompileError:
         if self._outcome is None:
             try:
-                self._outcome = self._build()
+                library = self._build()
+                # Its host code is otherwise made at its first use.
+                library.functions  # noqa: B018
+                self._outcome = library
             except CompileError as error:
                 self._outcome = error
         return self._outcome
@@ -101,7 +104,7 @@ class TunedFunction:
         # Those of the last search.
         self.trials: list[Trial] = []
         self._tuner, self._first, self._first_digest = tuner, first, first_digest
-        self._chosen: dict[object, tuple[Variant, Function]] = {}
+        self._chosen: dict[bytes, tuple[Variant, Function]] = {}
         self._searching = threading.Lock()
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -115,19 +118,23 @@ class TunedFunction:
         """The function that a call with these arguments uses."""
         return self._choose(arguments, named)[1]
 
-    def _choose(self, arguments: Sequence[Any], named: dict[str, Any]) -> tuple[Variant, Function]:
-        context, stream, spans = self._first._locate(*arguments, **named)
+    def _choose(
+        self, arguments: tuple[Any, ...], named: dict[str, Any]
+    ) -> tuple[Variant, Function]:
         # Strides and alignment decide which variants can take an array at all.
-        layouts = tuple((address % 16, *layout) for _, _, address, *layout in spans)
-        key = (context.name, layouts)
+        key = self._first._describe_layouts(arguments, named)
         if key not in self._chosen:
+            context, stream, spans = self._first._locate(*arguments, **named)
+            call = _Call(context, stream, [_Span(*span) for span in spans], arguments, named)
             with self._searching:
-                call = _Call(context, stream, [_Span(*span) for span in spans], arguments, named)
-                self._chosen[key] = self._recall_or_search(key, call)
+                if key not in self._chosen:
+                    self._chosen[key] = self._recall_or_search(call)
         return self._chosen[key]
 
-    def _recall_or_search(self, key: object, call: _Call) -> tuple[Variant, Function]:
+    def _recall_or_search(self, call: _Call) -> tuple[Variant, Function]:
         variants = self._tuner.variants
+        layouts = [(s.address % 16, s.element_size, s.shape, s.strides) for s in call.spans]
+        key: object = (call.context.name, layouts)
         # The digest stands for the source, its includes, the options and the compiler.
         key = [self._first_digest, [variant.identity for variant in variants], self.name, key]
         saved = _cache.read("autotune", key)
@@ -162,17 +169,25 @@ class TunedFunction:
         return min(times, key=times.__getitem__)
 
     def _try(self, variant: Variant, call: _Call, snapshot: _Snapshot) -> Trial:
+        def enqueue() -> None:
+            function(*call.arguments, **call.named)
+
         def run() -> None:
-            self._get_function(variant)(*call.arguments, **call.named)
+            enqueue()
             call.context.synchronize(call.stream)
 
         def measure() -> float:
             try:
-                return self._tuner.timer(variant, run)
+                if self._tuner.timer:
+                    return self._tuner.timer(variant, run)
+                if call.context.is_simulator:
+                    return timeit.timeit(run, number=1)
+                return call.context._time(call.stream, enqueue)
             finally:
                 snapshot.restore()
 
         try:
+            function = self._get_function(variant)
             measure()  # Loads the kernels.
             trials = 1 if call.context.is_simulator else _GPU_TRIALS
             return Trial(variant.config, statistics.median(measure() for _ in range(trials)), None)
@@ -194,16 +209,10 @@ def _list_failures(failures: Iterable[tuple[object, object]]) -> str:
     return "no variant is valid" + "".join(f"\n{config}: {error}" for config, error in failures)
 
 
-def _time_on_the_host(variant: Variant, run: Callable[[], None]) -> float:
-    start = time.perf_counter()
-    run()
-    return time.perf_counter() - start
-
-
 class Tuner:
     """Variants of a program. Its attributes are the program's functions, tuned."""
 
-    def __init__(self, variants: list[Variant], timer: Timer, progress: bool | None) -> None:
+    def __init__(self, variants: list[Variant], timer: Timer | None, progress: bool | None) -> None:
         self.variants, self.timer, self._progress = variants, timer, progress
         built = (variant.build() for variant in variants)
         first = next((library for library in built if isinstance(library, Library)), None)
@@ -232,7 +241,7 @@ def autotune(
     space: Mapping[str, Iterable[object]] | Sequence[Defines] | None = None,
     *,
     defines: Defines | None = None,
-    timer: Timer = _time_on_the_host,
+    timer: Timer | None = None,
     progress: bool | None = None,
     **options: Any,
 ) -> Tuner:

@@ -26,7 +26,7 @@ module attributes {gpu.container_module} {
   // CHECK: %[[STATUS:.*]] = llvm.call @croqBeginCall(%[[CONTEXT]])
   // CHECK: llvm.cond_br %{{.*}}, ^{{.*}}, ^[[EXIT:.*]](%[[STATUS]] : i32)
   // CHECK-COUNT-2: llvm.call @croqCheckSpan
-  // CHECK: llvm.call @croqCheckOverlap
+  // CHECK-COUNT-2: llvm.call @croqCheckOverlap
   // CHECK-NOT: llvm.call @croqCheckOverlap
   // CHECK: llvm.call @croqStage
   // CHECK: llvm.call @croqEncodeTensorMap

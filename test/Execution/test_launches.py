@@ -35,9 +35,9 @@ __co__ s32 [2, 3] mirror() {
   return second;
 }
 
-__co__ void uneven() {
+__co__ void uneven(global s32 [2] arrives) {
   parallel b by 2 : block<cooperative>
-    if (b == 1) sync.barrier : block;
+    if (arrives.at(b) != 0) sync.barrier : block;
 }
 """
 
@@ -96,7 +96,7 @@ def test_a_missing_grid_barrier_is_a_race(build, missing):
 @pytest.mark.simulator_only
 def test_a_block_that_skips_a_grid_barrier_is_a_deadlock(build):
     with pytest.raises(croq.Error, match=r"block \(1, 0, 0\): deadlock"):
-        build(GRID).uneven()
+        build(GRID).uneven(np.array([0, 1], np.int32))
 
 
 def test_more_blocks_than_run_at_once_are_refused(build):

@@ -132,8 +132,22 @@ def test_arrays_must_be_on_one_device(basics, context):
         basics.add(GOOD, here, here)
     with pytest.raises(ValueError, match="'x' must be on .*, as the library is, but is on"):
         basics.count(elsewhere)
-    with pytest.raises(ValueError, match="'x' must be on the host, but is on .*'global'"):
-        basics.count_on_host(here)
+
+
+def test_a_host_span_takes_a_dense_device_array_in_place(basics, context):
+    x, seen = context.upload(WHOLE), context.upload(np.zeros_like(WHOLE))
+    for arguments in [(x, seen), (WHOLE, seen)]:
+        np.testing.assert_array_equal(basics.doubled(*arguments).numpy(), 2 * WHOLE)
+    assert (seen.numpy() == 2).all()
+    on_host = np.zeros_like(WHOLE)
+    np.testing.assert_array_equal(basics.doubled(x, on_host).numpy(), 2 * WHOLE)
+    assert (on_host == 1).all()
+    for view in (WHOLE.T, WHOLE[:1, 1:]):
+        with pytest.raises(ValueError, match="'x' takes a device array only if .*'global'"):
+            basics.count_on_host(context.upload(view))
+    assert basics.count_on_host(context.upload(WHOLE[:0, 1:])) == 0
+    with pytest.raises(ValueError, match="'seen' is written, but overlaps parameter 'x'"):
+        basics.doubled(*(x.memory.view_like(WHOLE[1:], offset) for offset in (0, 80)))
 
 
 def test_threads_share_a_library(basics):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import croq
-from croq import _compiler, _toolchain
+from croq import _cache, _compiler, _toolchain
 from croq._capi import PREFIX
 
 GEMM = Path(__file__).parents[2] / "examples" / "gemm_hopper.co"
@@ -26,9 +26,19 @@ __co__ void fill(global s32 [N] x) {
 
 @pytest.fixture
 def compiles(monkeypatch):
-    """Grows by one each time that the compiler runs."""
-    calls, real = [], _compiler.compile
-    monkeypatch.setattr(_compiler, "compile", lambda *a: calls.append(a) or real(*a))
+    """Grows by one each time that a source is compiled."""
+    return record_calls(monkeypatch, "compile_kernels")
+
+
+def record_calls(monkeypatch, *names):
+    calls = []
+    for name in names:
+
+        def record(*arguments, name=name, real=getattr(_compiler, name)):  # noqa: B008
+            calls.append(name)
+            return real(*arguments)
+
+        monkeypatch.setattr(_compiler, name, record)
     return calls
 
 
@@ -76,14 +86,75 @@ def test_diagnostics(cache):
 
 
 def test_other_threads_run_during_a_compile(tmp_path, monkeypatch):
-    # This stand-in for the linker ends only once Python has answered it.
+    # This stand-in for ptxas ends only once Python has answered it.
     os.mkfifo(tmp_path / "pipe")
-    linker = tmp_path / "cc"
-    linker.write_text('#!/bin/sh\ncat "$(dirname "$0")/pipe" >/dev/null\nexec cc "$@"\n')
-    linker.chmod(0o755)
-    monkeypatch.setenv("CROQ_CC", str(linker))
+    ptxas = tmp_path / "ptxas"
+    real = _compiler.find_tools()["CROQ_PTXAS"]
+    ptxas.write_text(f'#!/bin/sh\ncat "$(dirname "$0")/pipe" >/dev/null\nexec {real} "$@"\n')
+    ptxas.chmod(0o755)
+    monkeypatch.setenv("CROQ_PTXAS", str(ptxas))
     threading.Thread(target=(tmp_path / "pipe").write_text, args=["go"], daemon=True).start()
-    assert value_of(defines={"VALUE": 3}) == 3
+    assert croq.compile(FILL, defines={"THREADS": 32}, device="sim").cubin
+
+
+def test_each_step_runs_when_first_needed_and_with_no_c_compiler(monkeypatch):
+    monkeypatch.setenv("CROQ_CC", "/no/such/compiler")
+    steps = record_calls(monkeypatch, "compile_kernels", "compile_host", "compile_variant")
+    x = np.zeros(100, np.int32)
+    kernels = croq.compile(FILL, defines={"THREADS": 32}, device="sim")
+    assert kernels.cubin
+    assert steps == ["compile_kernels"]
+    kernels.fill(x[:10])
+    assert steps == ["compile_kernels", "compile_host"]
+    for _ in range(2):
+        croq.compile(FILL, defines={"THREADS": 32}, device="sim").fill(x[50::2])
+        assert steps == ["compile_kernels", "compile_host", "compile_variant"]
+    assert x.tolist() == [32] * 10 + [0] * 40 + [32, 0] * 25
+
+
+@pytest.mark.parametrize("example", ["gemm_hopper", "gemm_plain", "softmax", "stencil"])
+def test_the_first_step_gives_the_kernels_that_the_host_code_launches(example):
+    program = croq.compile(GEMM.with_stem(example), device="sim")._program
+    whole = _compiler.compile_variant(program.kernels["bytecode"], program.options, "fast")
+    assert whole["ptx"] == program.kernels["ptx"]
+
+
+def test_later_steps_see_the_includes_of_the_first(tmp_path):
+    (tmp_path / "main.co").write_text(f'#include "value.h"\n{CONSTANT}')
+    (tmp_path / "value.h").write_text("#define VALUE 1")
+    kernels = croq.compile(tmp_path / "main.co", device="sim")
+    (tmp_path / "value.h").write_text("#define VALUE 2")
+    assert (kernels.f(), value_of(tmp_path / "main.co")) == (1, 2)
+
+
+def test_a_later_step_that_fails_raises_and_may_be_tried_again(monkeypatch):
+    fill = croq.compile(FILL, defines={"THREADS": 32}, device="sim").fill
+    x = np.zeros(4, np.int32)
+    with monkeypatch.context() as patch:
+        patch.setenv("CROQ_PTXAS", "/no/such/ptxas")
+        with pytest.raises(croq.Error, match="(?s)the general variant.*cannot find ptxas"):
+            fill(x[::2])
+    fill(x[::2])
+    assert x.tolist() == [32, 0, 32, 0]
+
+
+def test_the_entries_used_longest_ago_are_evicted(cache, monkeypatch):
+    monkeypatch.setenv("CROQ_CACHE_SIZE", "0.035")
+    directory, blobs = cache / "kernels", {"data": bytes(10_000)}
+    for age, key in enumerate("abc"):
+        _cache.write("kernels", key, None, blobs)
+        os.utime(_cache._get_path("kernels", key), (age, age))
+    for name in ("partial-old", "partial-new", "other"):
+        (directory / name).mkdir()
+    for name in ("partial-old", "other"):
+        os.utime(directory / name, (0, 0))
+    assert _cache.read("kernels", "a")
+    _cache.write("kernels", "d", None, blobs)
+    assert [key for key in "abcd" if _cache.read("kernels", key)] == ["a", "c", "d"]
+    assert {path.name for path in directory.iterdir() if path.is_dir()} == {"partial-new", "other"}
+    monkeypatch.setenv("CROQ_CACHE_SIZE", "lots")
+    with pytest.raises(ValueError, match="CROQ_CACHE_SIZE must be a number of MiB"):
+        value_of(defines={"VALUE": 1})
 
 
 def test_the_cache_key(compiles, monkeypatch):
@@ -115,8 +186,8 @@ def test_the_cache_follows_includes(tmp_path, compiles):
 @pytest.mark.parametrize("damage", [lambda d: b"", lambda d: d[:-100], lambda d: d[:-1] + b"?"])
 def test_a_damaged_entry_is_replaced(cache, compiles, damage):
     value_of(defines={"VALUE": 5})
-    (entry,) = (cache / "kernels").iterdir()
-    entry.write_bytes(damage(entry.read_bytes()))
+    for entry in (cache / "kernels").iterdir():
+        entry.write_bytes(damage(entry.read_bytes()))
     assert [value_of(defines={"VALUE": 5}) for _ in range(2)] == [5, 5]
     assert len(compiles) == 2
 
@@ -136,7 +207,7 @@ def test_processes_share_the_cache_and_a_hit_loads_little():
     killed = start(
         "import pathlib\n"
         "def die(path, data):\n"
-        "    path.open('wb', 0).write(data[:1000])\n"
+        "    path.open('wb', 0).write(data[:100])\n"
         "    os.kill(os.getpid(), 9)\n"
         f"pathlib.Path.write_bytes = die\n{compile_and_call}"
     )
@@ -193,3 +264,16 @@ def test_levels_of_run_time_checks():
     assert [find_failure(level, 1) for level in ("entry", None)] == [None, "device"]
     with pytest.raises(croq.CompileError, match="unknown level of run-time checks 'some'"):
         croq.compile(source, runtime_check="some")
+
+
+def test_the_cache_follows_the_headers_of_device_code(tmp_path):
+    (tmp_path / "main.co").write_text("""
+    #include <value.h>
+    __device__ void put(int *p) { *p = VALUE; }
+    __co__ void f(global s32 [1] x) { parallel by 1 call put(x); }
+    """)
+    x = np.zeros(1, np.int32)
+    for value in (3, 4):
+        (tmp_path / "value.h").write_text(f"#define VALUE {value}")
+        croq.compile(tmp_path / "main.co", include_dirs=[tmp_path], device="sim").f(x)
+        assert x == value

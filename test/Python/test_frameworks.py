@@ -1,5 +1,9 @@
 """PyTorch, CuPy and JAX, where they are installed: on the GPU if there is one, else on the CPU."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -68,6 +72,42 @@ def test_torch_streams_and_graphs(torch, place, basics):
     x.fill_(2)
     graph.replay()
     assert result.tolist() == [14] * 8
+
+
+RANK = """
+import sys, croq, torch, torch.distributed as dist
+path, store, rank = sys.argv[1], sys.argv[2], int(sys.argv[3])
+dist.init_process_group("gloo", init_method=f"file://{store}", rank=rank, world_size=2)
+squares = croq.register_torch_op("croq_test::squares", croq.load(path).squares)
+
+@torch.compile(backend="aot_eager")
+def step(x):
+    y = squares(x, 1)
+    dist.all_reduce(y)
+    return squares(y, 0)
+
+print(step(torch.arange(3.0) + rank).tolist())
+dist.destroy_process_group()
+"""
+
+
+def test_torch_distributed(torch, library, tmp_path):
+    if not (torch.distributed.is_available() and torch.distributed.is_gloo_available()):
+        pytest.skip("needs gloo")
+    command = [sys.executable, "-c", RANK, library(), tmp_path / "store"]
+    settings = {"PYTHONPATH": os.pathsep.join(sys.path), "GLOO_SOCKET_IFNAME": "lo"}
+    ranks = [
+        subprocess.Popen([*command, rank], env=os.environ | settings, stdout=subprocess.PIPE)
+        for rank in "01"
+    ]
+    assert [rank.communicate()[0] for rank in ranks] == [b"[9.0, 49.0, 225.0]\n"] * 2
+
+
+def test_torch_arrays_for_host_spans(torch, place, basics):
+    doubled = croq.register_torch_op("croq_test::doubled", basics.doubled)
+    x = torch.tensor(X, device=place)
+    torch.library.opcheck(doubled, (x, torch.zeros_like(x)))
+    assert torch.equal(doubled(x, torch.zeros_like(x)), 2 * x)
 
 
 def test_cupy(context, basics):

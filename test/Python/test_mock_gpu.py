@@ -15,7 +15,8 @@ def trace(mock_driver, library):
     """Runs code, and returns what happens between note("start") and note("stop")."""
 
     def trace(code, path=None):
-        prelude = f"from stand_ins import *\nkernels = croq.load({str(path or library())!r})\n"
+        prelude = "import weakref\nfrom stand_ins import *\n"
+        prelude += f"kernels = croq.load({str(path or library())!r})\n"
         result = subprocess.run(
             [sys.executable, "-B", "-c", prelude + textwrap.dedent(code)],
             env=mock_driver | {"CROQ_MOCK_TRACE": "2", "CROQ_MOCK_GPUS": "2"},
@@ -40,7 +41,6 @@ def test_the_other_tests_pass_on_it(mock_driver, toolchain, tmp_path):
 
 
 def test_a_call_uses_the_callers_gpu_stream_and_allocator_and_never_waits(trace):
-    # Nothing here is forbidden while a stream is captured in a graph.
     assert trace("""
         x, CuPy.stream = CuPy(upload([1, 2, 3], gpu=1)), 42
         CuPy.pool = [upload([0, 0, 0], gpu=1) for _ in range(4)]
@@ -56,8 +56,7 @@ def test_a_call_uses_the_callers_gpu_stream_and_allocator_and_never_waits(trace)
         except MemoryError:
             pass
     """) == [
-        "export for stream -1",
-        *["select GPU 1", "CuPy allocates 12"] * 2,
+        *["select GPU 1", "CuPy allocates (3,) float32"] * 2,
         *["launch on GPU 1, stream 42"] * 2,
     ]
 
@@ -119,14 +118,19 @@ def test_streams_are_ordered_by_events_and_nothing_waits_on_the_host(trace, libr
       parallel.async<s0> p by N : block x.at(p) += 1;
       parallel.async<s1> p by N : block y.at(p) += 1;
       if (then) parallel p by N : block x.at(p) += y.at(p);
+    }
+    __co__ void awaited(stream s) {
+      parallel.async<s> by 1 {}
+      sync.global;
     }""")
     code = """
         x, y = upload([0]), upload([10])
-        kernels.ordered(None, x), kernels.apart(0, 0, x, y, True)
+        kernels.ordered(None, x), kernels.apart(0, 0, x, y, True), kernels.awaited(0)
         note("start")
         kernels.ordered(types.SimpleNamespace(__cuda_stream__=lambda: (0, 5)), x)
         kernels.apart(types.SimpleNamespace(cuda_stream=6), types.SimpleNamespace(ptr=7), x, y, 0)
         kernels.apart(6, 7, x, y, True)
+        kernels.awaited(6)
         note("stop")
         assert x.numpy() == 29
     """
@@ -143,4 +147,107 @@ def test_streams_are_ordered_by_events_and_nothing_waits_on_the_host(trace, libr
         "stream 0 follows stream 7",
         "stream 0 follows stream 6",
         "launch on GPU 0, stream 0",
+        *forks[:2],
+        "stream 0 follows stream 6",
+        "wait",
     ]
+
+
+def test_arrays_of_other_streams_are_waited_for_and_kept_until_the_work_is_done(trace):
+    assert trace("""
+        x, out = upload([[1, 2]]), upload([[0, 0]])
+        kernels.add(x, x, out)
+        def temporary():
+            array = upload([[10, 20]])
+            weakref.finalize(array, note, "freed")
+            return array
+        first, second, CuPy.stream = temporary(), temporary(), 3
+        note("start")
+        kernels.add(CuPy(x), Foreign(first), CuPy(out))
+        kernels.add(CuPy(x), second, CuPy(out))
+        del first, second
+        kernels.add(x, CuPy(x), out)
+        kernels.context.synchronize()
+        note("stop")
+    """) == [
+        "export for stream 3",
+        "launch on GPU 0, stream 3",
+        "stream 3 follows stream 0",
+        "launch on GPU 0, stream 3",
+        "export for stream 1",
+        "launch on GPU 0, stream 0",
+        "wait",
+        *["freed"] * 2,
+    ]
+
+
+def test_a_result_goes_to_another_stream_without_a_wait(trace):
+    assert trace("""
+        result = kernels.squares(upload([3]), 0)
+        note("start")
+        for stream in (None, 1, -1, 8):
+            result.__dlpack__(stream=stream)
+        note("stop")
+    """) == ["stream 8 follows stream 0"]
+
+
+def test_even_a_first_call_can_be_captured_and_replayed(trace, library):
+    path = library("""
+    __co__ auto gather(stream side, global f32 [N] x, global s32 [N] picks) {
+      global f32 [N] out;
+      parallel.async<side> i by N : block out.at(i) = x.at(picks.at(i));
+      return out;
+    }""")
+    code = """
+        x, where = upload([1, 2, 3]), upload([2, 0, 1], dtype=np.int32)
+        kept = upload([0, 0, 0])
+        CuPy.stream, CuPy.pool = Graph.STREAM, [kept]
+        with Graph() as graph:
+            result = kernels.gather(4, CuPy(x), where)
+        note("start")
+        note(result.array.numpy().tolist())
+        x.memory.write(np.array([4, 5, 6], np.float32))
+        graph.replay()
+        note(result.array.numpy().tolist())
+        note("stop")
+    """
+    values = [line for line in trace(code, path) if line.startswith("[")]
+    assert values == ["[0.0, 0.0, 0.0]", "[6.0, 4.0, 5.0]"]
+
+
+def test_a_call_that_must_wait_spoils_a_capture(trace):
+    lines = trace("""
+        kernels.context.set_stream(Graph.STREAM)
+        note("start")
+        with Graph() as graph:
+            try:
+                kernels.squares(np.ones(2, np.float32), 0)
+            except croq.Error as error:
+                note(error)
+        note("stop")
+        assert not graph.is_valid
+    """)
+    assert "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED" in lines[-1]
+
+
+def test_autotune_times_with_events(trace, library):
+    source = "__co__ void f(global f32 [N] x) { parallel b by BLOCKS : block x.at(b) = 1; }"
+    paths = [str(library(source, defines={"BLOCKS": count})) for count in (5, 2, 9)]
+    assert trace(f"""
+        tuned = croq.autotune({paths})
+        tuned.f(upload([0] * 9))
+        note("start")
+        note([round(trial.seconds * 1e6, 3) for trial in tuned.f.trials])
+        note("stop")
+    """) == ["[5.0, 2.0, 9.0]"]
+
+
+def test_device_arrays_for_host_spans_are_neither_copied_nor_waited_for(trace):
+    lines = trace("""
+        x, y = upload([[1, 2]]), upload([[0, 0]])
+        kernels.doubled(x, y)
+        note("start")
+        kernels.doubled(x, y)
+        note("stop")
+    """)
+    assert lines == ["allocate", "launch on GPU 0, stream 0"]

@@ -41,8 +41,9 @@ static constexpr bool haveOneSignature(Result (*)(Ours...),
       static_cast<Result (*)(__VA_ARGS__)>(nullptr), &::name));
 CROQ_CUDA_FUNCTIONS(CHECK)
 CROQ_CUDA_PROGRAM_FUNCTIONS(CHECK)
-static_assert(haveOneSignature(decltype(ProgramDriver::cuEventElapsedTime)(),
-                               &::cuEventElapsedTime));
+#undef cuEventElapsedTime
+static_assert(haveOneSignature(decltype(Driver::cuEventElapsedTime)(),
+                               &::cuEventElapsedTime_v2));
 
 static_assert(sizeof(CroqTensorMap) == sizeof(CUtensorMap));
 static_assert(computeCapabilityMajor ==
@@ -59,6 +60,9 @@ static_assert(jitErrorLogBufferBytes == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
 static_assert(memAttachGlobal == CU_MEM_ATTACH_GLOBAL);
 static_assert(hostAllocDeviceMap == CU_MEMHOSTALLOC_DEVICEMAP);
 static_assert(eventWithoutTiming == CU_EVENT_DISABLE_TIMING);
+static_assert(captureModeRelaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
+static_assert(captureStatusNone == CU_STREAM_CAPTURE_STATUS_NONE);
+static_assert(notReady == CUDA_ERROR_NOT_READY);
 static_assert(tensorMapU8 == CU_TENSOR_MAP_DATA_TYPE_UINT8);
 static_assert(tensorMapU16 == CU_TENSOR_MAP_DATA_TYPE_UINT16);
 static_assert(tensorMapU32 == CU_TENSOR_MAP_DATA_TYPE_UINT32);

@@ -9,10 +9,11 @@
 //   CROQ_MOCK_TRACE=1        prints loads and launches on standard error
 //   CROQ_MOCK_TRACE=2        also allocations, copies, tensor maps and waits
 //   CROQ_MOCK_GPUS=2         how many GPUs, by default 1; they share a memory
-//   CROQ_MOCK_IDLE=1         launches and tensor maps do nothing
+//   CROQ_MOCK_IDLE=1         launches, tensor maps and memory do nothing
 //
 //===----------------------------------------------------------------------===//
 
+#include "MockDriver.h"
 #include "croq/Simulator/Simulator.h"
 
 #include <algorithm>
@@ -24,8 +25,11 @@
 #include <list>
 #include <map>
 #include <span>
+#include <utility>
+#include <vector>
 
 using namespace croq::runtime;
+using namespace mock;
 
 struct CUctx_st {
   int retainCount = 0;
@@ -36,10 +40,6 @@ struct CUfunc_st {
   int maxDynamicSharedBytes = 48 * 1024;
 };
 
-struct CUevent_st {
-  CUstream stream = nullptr;
-};
-
 struct CUmod_st {
   std::string ptx;
   uint64_t id;
@@ -48,14 +48,7 @@ struct CUmod_st {
 
 namespace {
 
-int readSetting(const char *name, int fallback) {
-  const char *text = std::getenv(name);
-  return text ? std::atoi(text) : fallback;
-}
-
 const int capability = readSetting("CROQ_MOCK_CAPABILITY", 90);
-const int traceLevel = readSetting("CROQ_MOCK_TRACE", 0);
-const bool isTraced = traceLevel > 0;
 const bool isIdle = readSetting("CROQ_MOCK_IDLE", 0);
 const int maxSharedBytes = 1024 * (capability == 90   ? 227
                                    : capability == 80 ? 163
@@ -69,7 +62,6 @@ const std::span<CUctx_st> primaryContexts = [] {
 }();
 thread_local CUcontext currentContext = nullptr;
 CUresult crash = CUDA_SUCCESS;
-
 const std::map<CUresult, const char *> errorNames = {
 #define NAME(error) {error, #error}
     NAME(CUDA_ERROR_INVALID_VALUE),
@@ -80,6 +72,8 @@ const std::map<CUresult, const char *> errorNames = {
     NAME(CUDA_ERROR_INVALID_CONTEXT),
     NAME(CUDA_ERROR_INVALID_PTX),
     NAME(CUDA_ERROR_NOT_FOUND),
+    NAME(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED),
+    NAME(CUDA_ERROR_STREAM_CAPTURE_ISOLATION),
     NAME(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE),
     NAME(CUDA_ERROR_LAUNCH_FAILED),
     NAME(CUDA_ERROR_INVALID_DEVICE),
@@ -93,20 +87,6 @@ size_t getCurrentGpu() {
          &primaryContexts[gpu] != currentContext)
     ++gpu;
   return gpu;
-}
-
-void traceDetail(const char *action) {
-  if (traceLevel > 1)
-    std::fprintf(stderr, "mock: %s\n", action);
-}
-
-CUresult checkContext() {
-  if (!simulator)
-    return CUDA_ERROR_NOT_INITIALIZED;
-  if (getCurrentGpu() == primaryContexts.size() ||
-      currentContext->retainCount == 0)
-    return CUDA_ERROR_INVALID_CONTEXT;
-  return crash;
 }
 
 /// Runs `body` if the context is usable. Returns `failure` if it throws.
@@ -154,6 +134,22 @@ void writeErrorLog(const char *text, unsigned count,
       "%s", text);
 }
 
+/// A graph holds copies of the parameters.
+void captureLaunch(CUfunction function, const LaunchShape &shape,
+                   CUstream stream, void **parameters) {
+  std::vector<std::string> values;
+  for (uint64_t bytes : croq::sim::getParameterSizes(function->kernel))
+    values.emplace_back(static_cast<char *>(*parameters++), bytes);
+  addToGraph(stream, [=]() mutable {
+    std::vector<void *> pointers;
+    for (std::string &value : values)
+      pointers.push_back(value.data());
+    return inContext(CUDA_ERROR_LAUNCH_FAILED, [&] {
+      simulator->launch(function->kernel, shape, pointers.data(), nullptr);
+    });
+  });
+}
+
 CUresult launch(CUfunction function, const LaunchShape &shape, CUstream stream,
                 void **parameters) {
   if (CUresult result = checkContext())
@@ -164,6 +160,11 @@ CUresult launch(CUfunction function, const LaunchShape &shape, CUstream stream,
     std::fprintf(stderr, "mock: %slaunch on GPU %zu, stream %zu\n",
                  shape.isCooperative ? "cooperative " : "", getCurrentGpu(),
                  reinterpret_cast<size_t>(stream));
+  if (isCaptured(stream)) {
+    captureLaunch(function, shape, stream, parameters);
+    return CUDA_SUCCESS;
+  }
+  microseconds += uint64_t(shape.grid[0]) * shape.grid[1] * shape.grid[2];
   if (!isIdle)
     crash = inContext(CUDA_ERROR_LAUNCH_FAILED, [&] {
       simulator->launch(function->kernel, shape, parameters, nullptr);
@@ -172,6 +173,20 @@ CUresult launch(CUfunction function, const LaunchShape &shape, CUstream stream,
 }
 
 } // namespace
+
+void mock::traceDetail(const char *action) {
+  if (traceLevel > 1)
+    std::fprintf(stderr, "mock: %s\n", action);
+}
+
+CUresult mock::checkContext() {
+  if (!simulator)
+    return CUDA_ERROR_NOT_INITIALIZED;
+  if (getCurrentGpu() == primaryContexts.size() ||
+      currentContext->retainCount == 0)
+    return CUDA_ERROR_INVALID_CONTEXT;
+  return crash;
+}
 
 // NOLINTBEGIN(readability-identifier-naming)
 
@@ -245,48 +260,29 @@ CUresult cuCtxSetCurrent(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuCtxSynchronize() { return checkContext(); }
-
-CUresult cuStreamSynchronize(CUstream) {
-  traceDetail("wait");
-  return checkContext();
-}
-
-CUresult cuEventCreate(CUevent *event, unsigned) {
-  return inContext(CUDA_ERROR_INVALID_VALUE, [&] { *event = new CUevent_st; });
-}
-
-CUresult cuEventDestroy(CUevent event) {
-  delete event;
-  return checkContext();
-}
-
-CUresult cuEventRecord(CUevent event, CUstream stream) {
-  event->stream = stream;
-  return checkContext();
-}
-
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
-  if (isTraced)
-    std::fprintf(stderr, "mock: stream %zu follows stream %zu\n",
-                 reinterpret_cast<size_t>(stream),
-                 reinterpret_cast<size_t>(event->stream));
-  return checkContext();
-}
-
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream) {
   traceDetail("allocate");
+  if (isIdle) {
+    static CUdeviceptr end = 1 << 20;
+    *address = std::exchange(end, end + (bytes + 255) / 256 * 256);
+    return checkContext();
+  }
   return inContext(CUDA_ERROR_OUT_OF_MEMORY,
                    [&] { *address = simulator->allocate(bytes, nullptr); });
 }
 
-CUresult cuMemFreeAsync(CUdeviceptr address, CUstream) {
+/// A graph keeps its memory.
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+  if (isIdle || isCaptured(stream))
+    return checkContext();
   return inContext(CUDA_ERROR_INVALID_VALUE,
                    [&] { simulator->free(address, nullptr); });
 }
 
 CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned) {
   traceDetail("allocate mapped");
+  if (isUnsafeCallForbidden())
+    return spoilCapture();
   return inContext(CUDA_ERROR_OUT_OF_MEMORY, [&] {
     // The driver does not clear it.
     *memory = std::memset(simulator->allocateMapped(bytes), 0xA5, bytes);
@@ -298,12 +294,16 @@ CUresult cuMemFreeHost(void *) { return checkContext(); }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes,
                            CUstream) {
   traceDetail("copy");
+  if (isIdle)
+    return checkContext();
   return inContext(CUDA_ERROR_INVALID_VALUE,
                    [&] { simulator->copyToDevice(to, from, bytes, nullptr); });
 }
 
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream) {
   traceDetail("copy");
+  if (isIdle)
+    return checkContext();
   return inContext(CUDA_ERROR_INVALID_VALUE,
                    [&] { simulator->copyToHost(to, from, bytes, nullptr); });
 }
@@ -311,6 +311,8 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream) {
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
                             CUjit_option *options, void **values) {
   static uint64_t lastId = 0;
+  if (isUnsafeCallForbidden())
+    return spoilCapture();
   if (CUresult result = checkContext())
     return result;
   const auto *text = static_cast<const char *>(image);
@@ -376,6 +378,24 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
   return launch(function,
                 {{gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes},
                 stream, parameters);
+}
+
+// Triton's launcher calls these two; see benchmarks/launch_cost.py.
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
+                          void **parameters, void **extra) {
+  return cuLaunchKernel(function, config->gridDimX, config->gridDimY,
+                        config->gridDimZ, config->blockDimX, config->blockDimY,
+                        config->blockDimZ, config->sharedMemBytes,
+                        config->hStream, parameters, extra);
+}
+
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute,
+                               CUdeviceptr address) {
+  if (attribute != CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
+    return CUDA_ERROR_INVALID_VALUE;
+  *static_cast<CUdeviceptr *>(value) = address;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gridX,

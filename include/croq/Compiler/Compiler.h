@@ -74,6 +74,13 @@ public:
   mlir::FailureOr<std::string> emitPtx();
   mlir::FailureOr<std::string> emitCubin();
 
+  /// The names of the `gpu.module`s, that of the fast variant first.
+  std::vector<std::string> getVariantNames();
+  mlir::FailureOr<DeviceCode> emitVariant(llvm::StringRef name,
+                                          bool needsCubin);
+  /// The host code alone, for Jit::load.
+  mlir::FailureOr<std::string> emitLauncher();
+
   mlir::FailureOr<std::string> emitObject();
   /// `runtimeDirectory` holds libCroqRuntime.so.
   mlir::FailureOr<std::string>

@@ -21,6 +21,7 @@ public:
 using DeviceAddress = uint64_t;
 using KernelHandle = void *;
 using Stream = void *;
+using EventHandle = void *;
 
 /// The arguments of cuTensorMapEncodeTiled: dimension 0 is the innermost.
 struct TensorMapDescription {
@@ -83,6 +84,16 @@ public:
   /// Has later work on `later` wait for the work so far on `earlier`, without
   /// blocking the host.
   virtual void orderStreams(Stream earlier, Stream later) {}
+
+  virtual bool isCapturing(Stream stream) { return false; }
+
+  /// As croqRecordEvent and the functions after it.
+  virtual EventHandle recordEvent(Stream stream, bool isTimed) {
+    throw DeviceError("only a GPU has events");
+  }
+  virtual bool isDone(EventHandle event) { return true; }
+  virtual double getSeconds(EventHandle start, EventHandle end) { return 0; }
+  virtual void destroyEvent(EventHandle event) {}
 
   /// As croqStartProfile and croqGetProfile.
   virtual void startProfile() {

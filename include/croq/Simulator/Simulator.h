@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 namespace croq::sim {
 
@@ -30,6 +31,9 @@ struct Options {
 /// Every operation of the device is complete on return, and a kernel's error is
 /// thrown by its launch.
 std::unique_ptr<runtime::Device> createSimulator(const Options &options);
+
+/// The bytes of each parameter of a kernel that a simulator has loaded.
+std::vector<uint64_t> getParameterSizes(runtime::KernelHandle kernel);
 
 /// How many blocks of this shape an H100 runs at once, if their registers fit.
 uint64_t countResidentBlocks(const runtime::LaunchShape &shape);

@@ -17,6 +17,9 @@ struct DeviceCode {
   std::string cubin;
 };
 
+/// Lets LLVM generate and load code for this machine.
+void initializeHostTarget();
+
 /// Compiles the host code of a lowered module, for any processor of this
 /// machine's family, and embeds `images`. An object that is not `forLibrary`
 /// omits `croq_signatures`, so that several can be linked together.

@@ -15,13 +15,15 @@ class LLJIT;
 
 namespace croq {
 
-/// An object from emitJitObject, linked against this process's runtime.
+/// An object without images, linked against this process's runtime.
 class Jit {
 public:
   /// `images` is keyed by the name of the `gpu.module`, and must outlive the
-  /// result.
+  /// result. With the path of a `runtimeLibrary`, the object calls that in
+  /// place of the runtime that is linked in.
   static llvm::Expected<std::unique_ptr<Jit>>
-  load(llvm::StringRef object, const llvm::StringMap<CroqImage *> &images);
+  load(llvm::StringRef object, const llvm::StringMap<CroqImage *> &images,
+       const char *runtimeLibrary = nullptr);
   ~Jit();
 
   llvm::Expected<CroqEntry> lookup(llvm::StringRef function);

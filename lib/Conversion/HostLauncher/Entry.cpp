@@ -197,9 +197,8 @@ void EntryBuilder::checkOverlaps(const SpanArgument &argument) {
     return;
   auto inPlace = function.getArgAttrOfType<DenseI64ArrayAttr>(
       argument.original.getArgNumber(), TileFlowDialect::kInPlaceAttr);
+  // A host span may be a device array too: see croqAdoptSpan.
   for (const SpanArgument &other : spans) {
-    if (other.parameter.storage != parameter.storage)
-      continue;
     bool mayBeIdentical =
         inPlace &&
         is_contained(inPlace.asArrayRef(), other.original.getArgNumber());

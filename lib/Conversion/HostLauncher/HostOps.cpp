@@ -166,6 +166,12 @@ static Value lower(HostBuilder &builder, AssertOp op, AssertOp::Adaptor in) {
   return nullptr;
 }
 
+static Value lower(HostBuilder &builder, SynchronizeOp,
+                   SynchronizeOp::Adaptor) {
+  builder.checkedCall("croqSynchronize", {});
+  return nullptr;
+}
+
 /// What kernels have printed comes first, and nothing stays in C's buffer.
 static Value lower(HostBuilder &builder, PrintOp op, PrintOp::Adaptor in) {
   builder.checkedCall("croqSynchronize", {});
@@ -286,7 +292,8 @@ void croq::populateHostPatterns(const LLVMTypeConverter &converter,
                HostLowering<AssumeLayoutOp>, HostLowering<ExtentOp>,
                HostLowering<HasLayoutOp>, HostLowering<MemoryOp>,
                HostLowering<OffsetOp>, HostLowering<PrintOp>,
-               HostLowering<StrideOp>, HostLowering<TensorMapOp>,
-               HostLowering<gpu::LaunchFuncOp>, HostLowering<memref::LoadOp>,
-               HostLowering<memref::StoreOp>>(converter, globals);
+               HostLowering<StrideOp>, HostLowering<SynchronizeOp>,
+               HostLowering<TensorMapOp>, HostLowering<gpu::LaunchFuncOp>,
+               HostLowering<memref::LoadOp>, HostLowering<memref::StoreOp>>(
+      converter, globals);
 }

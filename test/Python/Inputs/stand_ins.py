@@ -68,30 +68,27 @@ class CuPy(Foreign):
     # The memory that `empty` hands out.
     pool = ()
 
-    @property
-    def data(self):
-        return types.SimpleNamespace(ptr=self.array.address)
-
-    def view(self, dtype):
-        return self
-
-    def reshape(self, shape):
-        return CuPy(self.array.memory.view_like(np.empty(shape, np.float32)))
+    def __init__(self, array):
+        super().__init__(array)
+        self.dtype, self.shape, self.strides = array.dtype, array.shape, array.strides
+        gpu = array.memory.context.ordinal
+        self.data = types.SimpleNamespace(ptr=array.address, device_id=gpu)
+        self.device = _Device(gpu)
 
 
 class _Device:
     def __init__(self, gpu):
-        note("select GPU", gpu)
+        self.gpu = gpu
 
     def __enter__(self):
-        pass
+        note("select GPU", self.gpu)
 
     def __exit__(self, *exception):
         pass
 
 
-def _empty(size, dtype):
-    note("CuPy allocates", size)
+def _empty(shape, dtype):
+    note("CuPy allocates", shape, dtype)
     if not CuPy.pool:
         raise MemoryError("the pool is empty")
     return CuPy(CuPy.pool.pop())
@@ -100,10 +97,30 @@ def _empty(size, dtype):
 sys.modules["cupy"] = types.SimpleNamespace(
     empty=_empty,
     cuda=types.SimpleNamespace(
-        Device=_Device, get_current_stream=lambda gpu: types.SimpleNamespace(ptr=CuPy.stream)
+        get_current_stream=lambda gpu: types.SimpleNamespace(ptr=CuPy.stream)
     ),
 )
 
 
 def upload(values, gpu=0, dtype=np.float32):
     return croq.shared_context(f"gpu:{gpu}").upload(np.array(values, dtype))
+
+
+class Graph:
+    """Captures the work on stream 9 with the mock's own functions."""
+
+    STREAM = 9
+    _driver = ctypes.CDLL("libcuda.so.1")
+
+    def __enter__(self):
+        assert self._driver.cuStreamBeginCapture_v2(ctypes.c_void_p(self.STREAM), 0) == 0
+        return self
+
+    def __exit__(self, *exception):
+        self.handle = ctypes.c_void_p()
+        stream = ctypes.c_void_p(self.STREAM)
+        self.is_valid = self._driver.cuStreamEndCapture(stream, ctypes.byref(self.handle)) == 0
+
+    def replay(self):
+        assert self.is_valid
+        assert self._driver.cuGraphLaunch(self.handle, None) == 0

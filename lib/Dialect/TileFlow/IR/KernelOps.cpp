@@ -18,10 +18,11 @@ void tileflow::detail::registerKernelOps(TileFlowDialect &dialect) {
   RegisteredOperationName::insert<GridBarrierOp>(dialect);
   RegisteredOperationName::insert<LaunchOptionsOp>(dialect);
   RegisteredOperationName::insert<PrintOp>(dialect);
+  RegisteredOperationName::insert<SynchronizeOp>(dialect);
 }
 
 //===----------------------------------------------------------------------===//
-// LaunchOptionsOp and GridBarrierOp
+// Launches
 //===----------------------------------------------------------------------===//
 
 LaunchOptionsOp LaunchOptionsOp::find(Operation *kernel) {
@@ -57,6 +58,13 @@ LogicalResult LaunchOptionsOp::verify() {
   if (getMaxRegisters().value_or(0) > kMaxThreadRegisters)
     return emitError() << "a thread has at most " << kMaxThreadRegisters
                        << " registers, not " << *getMaxRegisters();
+  return success();
+}
+
+LogicalResult SynchronizeOp::verify() {
+  if (isInKernel(*this))
+    return emitError("only the host can wait for launches; to join all blocks, "
+                     "use 'sync.barrier : block' in a cooperative launch");
   return success();
 }
 

@@ -69,6 +69,43 @@ LogicalResult AllocOp::verify() {
   return success();
 }
 
+/// Whether `expr` names only `dims` dimensions and the parameters of `type`.
+static bool isWithin(AffineExpr expr, unsigned dims,
+                     TileViewTypeInterface type) {
+  return !expr || !expr.walk([&](AffineExpr part) {
+                         auto dim = dyn_cast<AffineDimExpr>(part);
+                         auto symbol = dyn_cast<AffineSymbolExpr>(part);
+                         return (dim && dim.getPosition() >= dims) ||
+                                        (symbol && symbol.getPosition() >=
+                                                       type.getNumParameters())
+                                    ? WalkResult::interrupt()
+                                    : WalkResult::advance();
+                       })
+                       .wasInterrupted();
+}
+
+static LogicalResult verifyViewRules(ViewOp op) {
+  TileViewTypeInterface type = op.getType();
+  SpanTypeInterface base = type.getBaseType();
+  auto emitError = [&] { return op.emitOpError("has a type whose "); };
+  for (unsigned dim : llvm::seq(type.getTileShapeMap().getNumResults()))
+    if (!isWithin(type.getElementStep(dim), 0, type))
+      return emitError() << "element step " << dim
+                         << " uses more than its parameters";
+  for (unsigned dim : llvm::seq(type.getIndexRank()))
+    if (std::optional<TileCount> rule = type.getTileCount(dim);
+        rule && (!isWithin(rule->count, base.getRank(), type) ||
+                 !isWithin(rule->covered, base.getRank(), type)))
+      return emitError()
+             << "tile count " << dim
+             << " uses more than its parameters and the base's extents";
+  if (TypedAttr fill = type.getFill();
+      fill && fill.getType() != base.getScalarType())
+    return emitError() << "fill value is " << fill.getType() << ", not "
+                       << base.getScalarType();
+  return success();
+}
+
 /// Passes rely on these, and a type from another dialect may get them wrong.
 static LogicalResult verifyViewInterface(ViewOp op) {
   TileViewTypeInterface type = op.getType();
@@ -88,6 +125,8 @@ static LogicalResult verifyViewInterface(ViewOp op) {
     if (type.getBaseDim(dim) >= baseRank)
       return emitError() << "tile walks dimension " << type.getBaseDim(dim)
                          << " of a base of rank " << baseRank;
+  if (!isa<TileFlowDialect>(type.getDialect()) && failed(verifyViewRules(op)))
+    return failure();
   SmallVector<int64_t> extents;
   for (AffineExpr extent : shape.getResults()) {
     auto constant = dyn_cast<AffineConstantExpr>(extent);

@@ -58,6 +58,12 @@ def TileFlow_GridBarrierOp : TileFlow_Op<"grid_barrier"> {
   let hasVerifier = 1;
 }
 
+def TileFlow_SynchronizeOp : TileFlow_Op<"synchronize"> {
+  let summary = "Has the host wait for the call's launches, on all streams";
+  let assemblyFormat = "attr-dict";
+  let hasVerifier = 1;
+}
+
 def TileFlow_PrintOp : TileFlow_Op<"print",
     [CollectiveOpInterface, MemoryEffects<[MemWrite]>]> {
   let summary = "Writes text and numbers to standard output";
