@@ -5,8 +5,6 @@ from typing import Any
 
 import triton
 import triton.language as tl
-from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource
 
 from triton_peers import hopper
 
@@ -55,15 +53,6 @@ def gemm(
     result = hopper.tiles(c, tile_m, tile_n // 2)
     _gemm[(min(programs or count, count),)](*operands, result, m, n, k, count, programs, **options)
     return c
-
-
-def compile_gemm(tile_n: int) -> Any:
-    """Compiles for Hopper, which needs no GPU."""
-    shapes = {"a": [128, 64], "b": [tile_n, 64], "c": [128, tile_n // 2]}
-    signature = {name: f"tensordesc<fp16{shape}>" for name, shape in shapes.items()}
-    signature |= dict.fromkeys(["m", "n", "k", "count"], "i32") | {"programs": "constexpr"}
-    source = ASTSource(_gemm, signature, {"programs": None})
-    return triton.compile(source, GPUTarget("cuda", 90, 32), {"num_warps": 8, "num_stages": 4})
 
 
 @triton.jit

@@ -97,6 +97,20 @@ static bool mayBePassedAs(Value written, Value other) {
          llvm::is_contained(partners.asArrayRef(), rhs.getArgNumber());
 }
 
+bool croq::isReadOnly(Value span) {
+  auto argument = dyn_cast<BlockArgument>(getRootSpan(span));
+  if (!argument)
+    return false;
+  auto function = cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
+  Prover prover;
+  OverlapAnalysis overlaps(prover);
+  return llvm::none_of(function.getArguments(), [&](BlockArgument other) {
+    return function.getArgAttr(other.getArgNumber(),
+                               TileFlowDialect::kWrittenAttr) &&
+           overlaps.mayAlias(argument, other);
+  });
+}
+
 bool OverlapAnalysis::mayAlias(Value lhsRoot, Value rhsRoot) {
   if (lhsRoot == rhsRoot || mayBePassedAs(lhsRoot, rhsRoot) ||
       mayBePassedAs(rhsRoot, lhsRoot))

@@ -81,6 +81,23 @@ std::optional<std::string> croq::findTmaObstacle(Prover &prover, Operation *op,
   return std::nullopt;
 }
 
+bool croq::alwaysSuitsTma(Prover &prover, Operation *op, Value global) {
+  ViewChain chain(prover, global);
+  if (!chain.getRoot().getDefiningOp<AssumeLayoutOp>() ||
+      findTmaObstacle(prover, op, global))
+    return false;
+  Polys strides = chain.getMemoryStrides();
+  SpanTypeInterface type = chain.getRootType();
+  int64_t multiple = kTmaGlobalAlignment / type.getElementBytes();
+  return type.getAlignment() % kTmaGlobalAlignment == 0 &&
+         strides.pop_back_val() == 1 && chain.getSkew(multiple) == 0 &&
+         llvm::all_of(strides,
+                      [&](const Poly &stride) {
+                        return prover.isMultipleOf(stride, multiple);
+                      }) &&
+         chain.getMemoryShape() == prover.getShape(chain.getRoot());
+}
+
 std::optional<SmallVector<int64_t>> croq::getTmaBox(Prover &prover,
                                                     const ViewChain &shared) {
   SmallVector<int64_t> shape;

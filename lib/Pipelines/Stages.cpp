@@ -30,6 +30,7 @@ void croq::buildPlan(OpPassManager &passes, const PipelineOptions &options) {
   functions.addPass(createPrivatizeBuffers());
   functions.addPass(createSpecializeVariants({.keepGeneral = options.host}));
   functions.addPass(createWidenWindows());
+  functions.addPass(createSpecializeWarps());
   functions.addPass(createPipelineLoops());
   functions.addPass(createAssignTeams());
   functions.addPass(createExpandCollectives());
@@ -39,10 +40,12 @@ void croq::buildPlan(OpPassManager &passes, const PipelineOptions &options) {
   functions.addPass(createSynchronizeClusters());
   functions.addPass(createElectProducers());
   functions.addPass(createAssignSharedLayouts());
+  functions.addPass(createStageStores());
   functions.addPass(createPlanSharedMemory());
   functions.addPass(createInsertBarriers());
   functions.addPass(createInsertProxyFences());
   functions.addPass(createBalanceRegisters());
+  functions.addPass(createOrderBlocks());
 }
 
 void croq::buildLowerToAffine(OpPassManager &passes,

@@ -128,6 +128,12 @@ CroqStatus croqAllocateScratch(CroqContext *context, const char *where,
                     [&](Connection &c) { c.call.allocateScratch(*span); });
 }
 
+CroqStatus croqCountMultiprocessors(CroqContext *context, int64_t *count) {
+  return withDevice(context, nullptr, [&](Connection &c) {
+    *count = c.launcher.getProperties().multiprocessors;
+  });
+}
+
 CroqStatus croqReturnSpan(CroqContext *context, const CroqSpan *device,
                           int32_t onHost, CroqSpan *result) {
   return withDevice(context, nullptr, [&](Connection &c) {

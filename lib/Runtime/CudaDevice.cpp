@@ -308,7 +308,8 @@ private:
                   10 * getAttribute(cuda::computeCapabilityMajor) +
                       getAttribute(cuda::computeCapabilityMinor),
                   getAttribute(cuda::maxSharedMemoryPerBlockOptin),
-                  /*isSimulator=*/false};
+                  /*isSimulator=*/false,
+                  getAttribute(cuda::multiprocessorCount)};
   }
 
   Handle getModule(const CroqImage &image) {

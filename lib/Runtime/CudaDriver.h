@@ -19,6 +19,7 @@ using Result = int;
 using Handle = void *;
 using Address = unsigned long long;
 
+inline constexpr int multiprocessorCount = 16;
 inline constexpr int computeCapabilityMajor = 75;
 inline constexpr int computeCapabilityMinor = 76;
 inline constexpr int maxSharedMemoryPerBlockOptin = 97;

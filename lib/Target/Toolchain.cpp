@@ -10,6 +10,8 @@
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 
+#include <unistd.h>
+
 using namespace mlir;
 namespace fs = llvm::sys::fs;
 
@@ -50,6 +52,17 @@ static llvm::Expected<std::string> readFile(StringRef path) {
   return (*buffer)->getBuffer().str();
 }
 
+/// A short run of a tool spends up to a third of its time on the page faults of
+/// a growing heap. This has glibc grow it at once, in huge pages.
+static SmallVector<StringRef> getEnvironment() {
+  SmallVector<StringRef> variables{
+      "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000:"
+      "glibc.malloc.mmap_threshold=0x2000000"};
+  for (char **variable = environ; *variable; ++variable)
+    variables.push_back(*variable);
+  return variables;
+}
+
 /// Sets `log` to what the program prints.
 static llvm::Expected<std::string>
 runInScratchDirectory(StringRef program, ArrayRef<StringRef> arguments,
@@ -74,7 +87,7 @@ runInScratchDirectory(StringRef program, ArrayRef<StringRef> arguments,
   llvm::append_range(command, arguments);
   std::string cause;
   int status = llvm::sys::ExecuteAndWait(
-      program, command, /*Env=*/std::nullopt,
+      program, command, getEnvironment(),
       {StringRef(), StringRef(logPath), StringRef(logPath)},
       /*SecondsToWait=*/0, /*MemoryLimit=*/0, &cause);
   if (status < 0)

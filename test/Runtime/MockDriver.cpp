@@ -229,6 +229,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
     *value = capability % 10;
   else if (attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
     *value = maxSharedBytes;
+  else if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
+    *value = static_cast<int>(DeviceProperties().multiprocessors);
   else
     return CUDA_ERROR_INVALID_VALUE;
   return CUDA_SUCCESS;

@@ -33,6 +33,9 @@ llvm::SmallVector<Access> getNestedAccesses(mlir::Operation *op);
 Poly getBufferBytes(Prover &prover, tileflow::AllocOp alloc);
 int64_t getBufferAlignment(tileflow::AllocOp alloc);
 
+/// Whether no launch of the function writes the array, under any name.
+bool isReadOnly(mlir::Value span);
+
 /// Whether a leaf takes a new value each time the body of `scope` runs.
 bool isDefinedIn(const Atom &leaf, mlir::Operation *scope);
 

@@ -12,6 +12,9 @@ namespace croq {
 std::optional<std::string> findTmaObstacle(Prover &prover, mlir::Operation *op,
                                            mlir::Value global);
 
+/// Whether no call can give `global` a layout that breaks a rule of TMA.
+bool alwaysSuitsTma(Prover &prover, mlir::Operation *op, mlir::Value global);
+
 /// The dimension of memory that each dimension of a view walks in unit steps;
 /// -1 for a dimension of extent 1. Fails if there is none, or they are out of
 /// order.

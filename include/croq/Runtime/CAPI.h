@@ -153,6 +153,8 @@ CroqStatus croqEncodeTensorMap(CroqContext *context, const char *where,
                                const int64_t *box, int32_t swizzleBytes,
                                int32_t forStore, CroqTensorMap *map);
 
+CroqStatus croqCountMultiprocessors(CroqContext *context, int64_t *count);
+
 /// Enqueues a kernel; nothing if the grid or the block is empty.
 /// `parameters[i]` points at the value of parameter i.
 CroqStatus croqLaunch(CroqContext *context, const char *where,

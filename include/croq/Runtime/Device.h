@@ -47,6 +47,8 @@ struct DeviceProperties {
   uint32_t computeCapability = 90; ///< 10 * major + minor.
   uint32_t maxSharedBytes = 227 * 1024;
   bool isSimulator = true;
+  /// Few, so that small problems make persistent blocks take several tiles.
+  uint32_t multiprocessors = 4;
 };
 
 /// A GPU behind the CUDA driver, or the simulator.

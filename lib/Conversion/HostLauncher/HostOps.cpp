@@ -161,6 +161,13 @@ static Value lower(HostBuilder &builder, TensorMapOp op,
   return map;
 }
 
+static Value lower(HostBuilder &builder, MultiprocessorsOp,
+                   MultiprocessorsOp::Adaptor) {
+  Value count = builder.reserve(sizeof(int64_t), alignof(int64_t));
+  builder.checkedCall("croqCountMultiprocessors", {count});
+  return builder.load(builder.getI64Type(), count);
+}
+
 static Value lower(HostBuilder &builder, AssertOp op, AssertOp::Adaptor in) {
   builder.require(in.getCondition(), op.getMessage(), in.getValues());
   return nullptr;
@@ -291,9 +298,9 @@ void croq::populateHostPatterns(const LLVMTypeConverter &converter,
   patterns.add<HostLowering<AllocOp>, HostLowering<AssertOp>,
                HostLowering<AssumeLayoutOp>, HostLowering<ExtentOp>,
                HostLowering<HasLayoutOp>, HostLowering<MemoryOp>,
-               HostLowering<OffsetOp>, HostLowering<PrintOp>,
-               HostLowering<StrideOp>, HostLowering<SynchronizeOp>,
-               HostLowering<TensorMapOp>, HostLowering<gpu::LaunchFuncOp>,
-               HostLowering<memref::LoadOp>, HostLowering<memref::StoreOp>>(
-      converter, globals);
+               HostLowering<MultiprocessorsOp>, HostLowering<OffsetOp>,
+               HostLowering<PrintOp>, HostLowering<StrideOp>,
+               HostLowering<SynchronizeOp>, HostLowering<TensorMapOp>,
+               HostLowering<gpu::LaunchFuncOp>, HostLowering<memref::LoadOp>,
+               HostLowering<memref::StoreOp>>(converter, globals);
 }

@@ -2,6 +2,7 @@ croq_add_library(CroqThreadCode
   Addresses.cpp
   Atomics.cpp
   Copies.cpp
+  PredicatedMoves.cpp
   RegisterMoves.cpp
   Registers.cpp
   SpanAccessor.cpp

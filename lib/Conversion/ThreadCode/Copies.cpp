@@ -139,6 +139,10 @@ public:
         sourceWidth * dest.getType().getElementBytes() >= kMinCpAsyncBytes;
   }
 
+  void emitRarely() {
+    code.inTeam([&] { emitEdge(); });
+  }
+
   void emit() {
     std::optional<Facts> interior =
         join(dest.getInteriorConditions(),
@@ -323,6 +327,11 @@ void croq::emitCopy(ThreadCode &code, Value source, Value dest,
                     bool useCpAsync) {
   SpanAccessor from(code, source), to(code, dest);
   CopyEmitter(code, &from, Value(), to, useCpAsync).emit();
+}
+
+void croq::emitEdgeCopy(ThreadCode &code, Value source, Value dest) {
+  SpanAccessor from(code, source), to(code, dest);
+  CopyEmitter(code, &from, Value(), to, /*useCpAsync=*/false).emitRarely();
 }
 
 void croq::emitFill(ThreadCode &code, Value value, Value dest) {

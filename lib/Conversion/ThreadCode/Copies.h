@@ -12,6 +12,9 @@ namespace croq {
 void emitCopy(ThreadCode &code, mlir::Value source, mlir::Value dest,
               bool useCpAsync = false);
 
+/// The same in less code, for a tile that is likely to overhang.
+void emitEdgeCopy(ThreadCode &code, mlir::Value source, mlir::Value dest);
+
 void emitFill(ThreadCode &code, mlir::Value value, mlir::Value dest);
 
 void emitAtomicCopy(ThreadCode &code, tileflow::Combiner kind,

@@ -1,5 +1,6 @@
 //===- RegisterMoves.cpp - Between registers and memory -------------------===//
 
+#include "PredicatedMoves.h"
 #include "Registers.h"
 
 #include "croq/Dialect/TileFlow/IR/Scalars.h"
@@ -25,12 +26,16 @@ public:
                   ? outsideValue
                   : code.getZeroAttr(registers.getType().getScalarType());
     std::optional<Facts> interior = span.getInteriorConditions();
-    if (interior)
-      code.when(
-          *interior, [&] { emitMoves(/*mayBeOutside=*/false); },
-          [&] { emitMoves(/*mayBeOutside=*/true); });
-    else
-      emitMoves(/*mayBeOutside=*/true);
+    // Only the trade of words between lanes needs all of them to take part.
+    if (!interior || (!interior->empty() && !findSectorDigit() && findFill()))
+      return emitEdge(interior);
+    code.when(
+        *interior,
+        [&] {
+          if (!emitMatrices(/*mayBeOutside=*/false) && !emitSectors())
+            emitRuns(/*mayBeOutside=*/false);
+        },
+        [&] { emitEdge(std::nullopt); });
   }
 
 private:
@@ -110,12 +115,15 @@ private:
     return !code.dropProved(getConditions({any, 0, 1})).empty();
   }
 
-  void emitMoves(bool mayBeOutside) {
-    if (!emitMatrices(mayBeOutside) && (mayBeOutside || !emitSectors()))
-      emitRuns(mayBeOutside);
+  void emitEdge(const std::optional<Facts> &interior) {
+    if (TypedAttr fill = findFill())
+      emitPredicated(fill, interior);
+    else if (!emitMatrices(/*mayBeOutside=*/true))
+      emitRuns(/*mayBeOutside=*/true);
   }
 
-  void emitRuns(bool mayBeOutside) {
+  /// The dimension and the length of the widest accesses.
+  std::pair<unsigned, int64_t> chooseRuns(bool mayBeOutside) {
     unsigned dim = 0;
     int64_t width = 1;
     for (unsigned other : llvm::seq(registers.getType().getRank())) {
@@ -131,7 +139,142 @@ private:
     // At an edge, only the widest accesses are worth a second copy of the code.
     if (mayBeOutside && width * memoryType.getElementBytes() < kMaxAccessBytes)
       width = 1;
+    return {dim, width};
+  }
 
+  /// Where accesses can be predicated, the value in memory's type that every
+  /// masked element reads as.
+  TypedAttr findFill() {
+    if (!memoryType.isInGlobalMemory() || registers.getType().getRank() == 0)
+      return {};
+    TypedAttr zero = code.getZeroAttr(memoryType.getScalarType());
+    if (isStore)
+      return zero;
+    TypedAttr standard;
+    if (outside.getType() == zero.getType())
+      standard = outside;
+    else if (outside == code.getZeroAttr(outside.getType()))
+      standard = zero;
+    llvm::SmallSetVector<Attribute, 2> fills;
+    if (overhangs())
+      fills.insert(standard);
+    const ViewChain &chain = span.getChain();
+    for (const Guard &guard : chain.locate(chain.addIndices()).guards)
+      fills.insert(guard.hasBorder ? TypedAttr()
+                   : guard.fill    ? guard.fill
+                                   : standard);
+    return fills.size() == 1 ? cast_if_present<TypedAttr>(fills[0])
+                             : TypedAttr();
+  }
+
+  /// What holds if the element at `coordinates` is there to be moved.
+  Facts getMask(const Polys &coordinates) {
+    Facts conditions = span.getChain().locate(coordinates).getConditions();
+    llvm::append_range(conditions, getConditions({coordinates, 0, 1}));
+    return conditions;
+  }
+
+  /// How the edges of the view can cut through runs.
+  struct Cuts {
+    /// Positive if some run is cut, unless that differs from run to run.
+    Poly offset;
+    bool atStart = false, atEnd = false;
+  };
+
+  Cuts findCuts(unsigned dim, int64_t width) {
+    Poly number = prover.addIndex(registers.size() / width);
+    Run run{locate(number * width, code.getRank()), dim, width};
+    Poly lane = prover.addIndex(width);
+    Cuts cuts;
+    for (const Poly &condition : code.dropProved(getMask(run.at(lane)))) {
+      Poly first = prover.substitute(condition, lane, 0),
+           slope = condition - first, offset = 1;
+      if (slope == lane || slope == -lane)
+        offset = prover.mod(slope == lane ? first : first + 1, width);
+      if (slope == 0 || offset == 0)
+        continue;
+      cuts.atStart |= slope != -lane;
+      cuts.atEnd |= slope != lane;
+      cuts.offset = prover.max(cuts.offset,
+                               prover.dependsOn(offset, number) ? 1 : offset);
+    }
+    return cuts;
+  }
+
+  /// Moves the whole runs, and then, where an edge cuts through runs, what is
+  /// left of those.
+  void emitPredicated(TypedAttr fill, const std::optional<Facts> &interior) {
+    auto [dim, width] = chooseRuns(/*mayBeOutside=*/true);
+    Poly any = prover.addIndex(registers.size() / width) * width;
+    if (!span.getConditions({locate(any, code.getRank()), dim, width}))
+      width = 1;
+    Registers raw =
+        isStore || memoryType.getElementType() ==
+                       registers.getType().getElementType()
+            ? registers
+            : Registers(code, memoryType.getElementType(),
+                        registers.getType().getShape(), registers.getLayout());
+    auto forEachRun = [&](auto move) {
+      code.loop(registers.size() / width, Unroll::Fully,
+                [&](const Poly &number) {
+                  Run run{locate(number * width, code.getRank()), dim, width};
+                  Facts whole =
+                      width == 1 ? getMask(run.start)
+                                 : span.getConditions(run).value_or(Facts{-1});
+                  llvm::append_range(whole, getConditions(run));
+                  move(run, number * width,
+                       code.emitConditions(code.dropProved(whole)));
+                });
+    };
+    code.when({-getReplica()}, [&] {
+      forEachRun([&](const Run &run, const Poly &first, Value isWhole) {
+        moveIf(isWhole, raw, run, first, toStored(code, code.constant(fill)));
+      });
+      Cuts cuts = width == 1 ? Cuts() : findCuts(dim, width);
+      if (cuts.offset == 0)
+        return;
+      Value isCut = code.emitConditions({cuts.offset - 1});
+      if (interior)
+        isCut = emitAndNot(isCut, code.emitConditions(*interior));
+      code.whenTrue(isCut, [&] {
+        forEachRun([&](const Run &run, const Poly &first, Value isWhole) {
+          code.loop(cuts.atEnd ? 0 : 1, width - (cuts.atStart ? 0 : 1), 1,
+                    Unroll::Fully, [&](const Poly &lane) {
+                      Value isInside = code.emitConditions(
+                          code.dropProved(getMask(run.at(lane))));
+                      moveIf(emitAndNot(isInside, isWhole), raw,
+                             {run.at(lane), dim, 1}, first + lane, Value());
+                    });
+        });
+      });
+    });
+    if (raw.getType() != registers.getType())
+      registers.assign(raw);
+  }
+
+  Value emitAndNot(Value lhs, Value rhs) {
+    return code.createOrFold<arith::SelectOp>(
+        rhs, code.constant(code.getBoolAttr(false)), lhs);
+  }
+
+  /// A load that does not happen gives `fill`, or else leaves the register.
+  void moveIf(Value condition, Registers &raw, const Run &run,
+              const Poly &first, Value fill) {
+    if (isStore)
+      return emitStoreIf(
+          code, condition, span, run.start,
+          regroup(code, getStored(first, run.length), run.length)[0]);
+    Value otherwise = fill ? regroup(code, SmallVector<Value>(run.length, fill),
+                                     run.length)[0]
+                           : toStored(code, raw.get(first));
+    Value loaded = emitLoadIf(code, condition, span, run.start, otherwise);
+    for (auto [lane, value] : llvm::enumerate(regroup(code, loaded, 1)))
+      raw.set(first + static_cast<int64_t>(lane),
+              fromStored(code, value, memoryType.getScalarType()));
+  }
+
+  void emitRuns(bool mayBeOutside) {
+    auto [dim, width] = chooseRuns(mayBeOutside);
     code.when({-getReplica()}, [&] {
       code.loop(registers.size() / width, Unroll::Fully,
                 [&](const Poly &number) {
@@ -202,22 +345,28 @@ private:
   /// In the tensor cores' layouts, a row of four lanes with a word each fills
   /// half a sector of global memory. Neighbours trade words between two such
   /// matrices, so that each moves eight bytes and together they fill it.
-  bool emitSectors() {
+  /// Finds the digit that tells the two apart.
+  const Layout::Digit *findSectorDigit() {
     int64_t packing = kWordBytes / memoryType.getElementBytes();
     if (!memoryType.isInGlobalMemory() || packing == 0)
-      return false;
+      return nullptr;
     std::optional<std::pair<unsigned, unsigned>> dims = findMatrixDims(packing);
     if (!dims || !isVector(dims->first, 2 * packing) || getReplica() != 0 ||
         overhangs())
-      return false;
+      return nullptr;
     ArrayRef<Layout::Digit> digits = registers.getLayout().getDigits();
     const auto *next = llvm::find_if(digits, [&](const Layout::Digit &digit) {
       return digit.input == Input::Register && digit.dim == dims->first &&
              digit.dimStride == 4 * packing && digit.size % 2 == 0;
     });
-    if (next == digits.end())
-      return false;
+    return next == digits.end() ? nullptr : next;
+  }
 
+  bool emitSectors() {
+    const Layout::Digit *next = findSectorDigit();
+    if (!next)
+      return false;
+    int64_t packing = kWordBytes / memoryType.getElementBytes();
     Poly parity = prover.mod(code.getRank(), 2);
     Value isOdd = code.emitConditions({parity - 1});
     int64_t stride = next->inputStride, words = stride / packing;
@@ -225,7 +374,8 @@ private:
               [&](const Poly &number) {
                 Poly left = prover.mod(number, words) * packing +
                             prover.floorDiv(number, words) * (2 * stride);
-                Run run{locate(left, code.getRank()), dims->first, 2 * packing};
+                Run run{locate(left, code.getRank()),
+                        static_cast<unsigned>(next->dim), 2 * packing};
                 run.start[run.dim] += parity * (3 * packing);
                 moveTraded(run, left, left + stride, isOdd);
               });

@@ -51,6 +51,10 @@ void ThreadCode::when(Facts conditions, Body then, Body otherwise) {
     assuming({}, branch.elseBlock(), otherwise);
 }
 
+void ThreadCode::whenTrue(Value condition, Body then) {
+  assuming({}, scf::IfOp::create(*this, condition).thenBlock(), then);
+}
+
 Value ThreadCode::select(Facts conditions, function_ref<Value()> then,
                          Value otherwise) {
   conditions = dropProved(std::move(conditions));

@@ -37,6 +37,7 @@ public:
 
   /// Runs `then` where all `conditions` are at least 0.
   void when(Facts conditions, Body then, Body otherwise = nullptr);
+  void whenTrue(mlir::Value condition, Body then);
   mlir::Value select(Facts conditions, llvm::function_ref<mlir::Value()> then,
                      mlir::Value otherwise);
 

@@ -40,12 +40,15 @@ static void inlineBody(OpBuilder &builder, Operation *op, ValueRange indices) {
 /// everyone's.
 static void accessRegister(Prover &prover, Operation *access, Value fragment,
                            ValueRange indices, ArrayRef<Poly> coordinates) {
+  // An index is one of the `apply`'s own, perhaps shifted by a constant.
+  auto getCoordinate = [&](AtomId id) {
+    return coordinates[cast<BlockArgument>(prover[id].value).getArgNumber()];
+  };
   Polys element;
   for (auto [index, extent] :
        llvm::zip(indices, getSpanType(fragment).getShape()))
     element.push_back(
-        extent == 1 ? 0
-                    : coordinates[cast<BlockArgument>(index).getArgNumber()]);
+        extent == 1 ? 0 : prover.substitute(prover.get(index), getCoordinate));
   ThreadCode code(prover, access);
   Registers registers(code, fragment);
   if (auto store = dyn_cast<StoreOp>(access))

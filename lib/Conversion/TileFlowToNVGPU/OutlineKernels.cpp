@@ -77,21 +77,6 @@ static SetVector<Value> sinkConstants(LaunchOp launch) {
   return captured;
 }
 
-/// Whether no launch of the function writes the array, under any name.
-static bool isReadOnly(Value span) {
-  auto argument = dyn_cast<BlockArgument>(getRootSpan(span));
-  if (!argument)
-    return false;
-  auto function = cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
-  Prover prover;
-  OverlapAnalysis overlaps(prover);
-  return llvm::none_of(function.getArguments(), [&](BlockArgument other) {
-    return function.getArgAttr(other.getArgNumber(),
-                               TileFlowDialect::kWrittenAttr) &&
-           overlaps.mayAlias(argument, other);
-  });
-}
-
 /// The extents of the fast variant are small, and so is what follows from them.
 static Interval getParameterRange(Value value, ArrayRef<Value> fastSpans) {
   Prover prover;

@@ -136,12 +136,9 @@ LogicalResult croq::emitTmaLoad(ThreadCode &code, TmaLoadOp load,
 }
 
 void croq::lowerTmaStore(ThreadCode &code, TmaStoreOp store) {
-  auto useOrdinaryStores = [&] {
-    emitCopy(code, store.getSource(), store.getDest());
-  };
   TmaTransfer transfer(code, store.getDest(), store.getSource());
   if (!transfer.isPossible())
-    return useOrdinaryStores();
+    return emitCopy(code, store.getSource(), store.getDest());
 
   Prover &prover = code.prover;
   Polys origin = transfer.getOrigin();
@@ -164,5 +161,5 @@ void croq::lowerTmaStore(ThreadCode &code, TmaStoreOp store) {
       [&] {
         code.inTeam([&] { transfer.forEachBox(/*isStore=*/true, issue); }, 1);
       },
-      useOrdinaryStores);
+      [&] { emitEdgeCopy(code, store.getSource(), store.getDest()); });
 }

@@ -16,6 +16,7 @@ constexpr uint64_t kMaxResidentBlocks = 32;
 
 void tileflow::detail::registerKernelOps(TileFlowDialect &dialect) {
   RegisteredOperationName::insert<GridBarrierOp>(dialect);
+  RegisteredOperationName::insert<MultiprocessorsOp>(dialect);
   RegisteredOperationName::insert<LaunchOptionsOp>(dialect);
   RegisteredOperationName::insert<PrintOp>(dialect);
   RegisteredOperationName::insert<SynchronizeOp>(dialect);

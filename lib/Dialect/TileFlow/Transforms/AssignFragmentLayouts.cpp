@@ -1,7 +1,7 @@
 //===- AssignFragmentLayouts.cpp - Making uses agree ----------------------===//
 
 #include "FragmentLayouts.h"
-#include "PassDetail.h"
+#include "Planning.h"
 #include "croq/Analysis/TensorCores.h"
 
 namespace croq::tileflow {
@@ -447,17 +447,20 @@ static LogicalResult checkSizes(LaunchOp launch) {
   return success();
 }
 
+LogicalResult tileflow::assignFragmentLayouts(LaunchOp launch) {
+  if (failed(checkSizes(launch)))
+    return failure();
+  inferFragmentLayouts(launch);
+  return LayoutResolver(launch).run();
+}
+
 namespace {
 struct AssignFragmentLayoutsPass
     : tileflow::impl::AssignFragmentLayoutsBase<AssignFragmentLayoutsPass> {
   void runOnOperation() override {
-    for (LaunchOp launch : collect<LaunchOp>(getOperation())) {
-      if (failed(checkSizes(launch)))
+    for (LaunchOp launch : collect<LaunchOp>(getOperation()))
+      if (failed(assignFragmentLayouts(launch)))
         return signalPassFailure();
-      inferFragmentLayouts(launch);
-      if (failed(LayoutResolver(launch).run()))
-        return signalPassFailure();
-    }
   }
 };
 } // namespace

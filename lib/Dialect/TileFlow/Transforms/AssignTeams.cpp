@@ -1,7 +1,7 @@
 //===- AssignTeams.cpp - Who carries out each statement -------------------===//
 
 #include "Arrivals.h"
-#include "PassDetail.h"
+#include "Planning.h"
 #include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -191,11 +191,15 @@ private:
 };
 } // namespace
 
+LogicalResult tileflow::assignTeams(LaunchOp launch) {
+  return TeamAssigner(launch).run();
+}
+
 namespace {
 struct AssignTeamsPass : tileflow::impl::AssignTeamsBase<AssignTeamsPass> {
   void runOnOperation() override {
     for (LaunchOp launch : collect<LaunchOp>(getOperation()))
-      if (failed(TeamAssigner(launch).run()))
+      if (failed(assignTeams(launch)))
         return signalPassFailure();
   }
 };

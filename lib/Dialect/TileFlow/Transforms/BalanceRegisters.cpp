@@ -1,7 +1,6 @@
 //===- BalanceRegisters.cpp - Registers for consumers ---------------------===//
 
-#include "PassDetail.h"
-#include "croq/Analysis/TensorCores.h"
+#include "Resources.h"
 #include "croq/Dialect/TileFlow/IR/KernelOps.h"
 
 namespace croq::tileflow {
@@ -15,8 +14,6 @@ using namespace croq::tileflow;
 
 /// Enough for a thread that computes coordinates and issues TMA loads.
 constexpr int64_t kProducerRegisters = 40;
-/// What a consumer needs beside its fragments.
-constexpr int64_t kWorkingRegisters = 48;
 constexpr int64_t kRegisterGranularity = 8;
 constexpr int64_t kMaxConsumerRegisters = 240;
 
@@ -43,15 +40,6 @@ static SmallVector<InThreadsOp> findRoles(Block *block) {
       break;
   }
   return roles;
-}
-
-static int64_t countFragmentRegisters(LaunchOp launch) {
-  int64_t bytes = 0;
-  for (AllocOp alloc : collect<AllocOp>(launch))
-    if (isFragment(alloc) && alloc.getLayout())
-      bytes += getFragmentLayout(alloc).getSize(LayoutInput::Register) *
-               alloc.getType().getElementBytes();
-  return bytes / 4;
 }
 
 static void balance(LaunchOp launch) {

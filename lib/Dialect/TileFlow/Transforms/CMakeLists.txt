@@ -4,6 +4,7 @@ croq_add_library(CroqTileFlowTransforms
   AssignSharedLayouts.cpp
   AssignTeams.cpp
   BalanceRegisters.cpp
+  BlockOrder.cpp
   CheckBarriers.cpp
   CheckBounds.cpp
   CheckEvents.cpp
@@ -31,15 +32,20 @@ croq_add_library(CroqTileFlowTransforms
   NeighbourWindows.cpp
   NormalizeTransfers.cpp
   Obligations.cpp
+  OrderBlocks.cpp
   Overflow.cpp
-  PassBases.cpp
   OverlapMultiplications.cpp
+  PassBases.cpp
   PassDetail.cpp
   PipelineLoops.cpp
   PlanSharedMemory.cpp
   PrivatizeBuffers.cpp
+  ProducerSlice.cpp
+  Resources.cpp
   RunChecks.cpp
   SpecializeVariants.cpp
+  SpecializeWarps.cpp
+  StageStores.cpp
   SynchronizeClusters.cpp
   Valuation.cpp
   WidenWindows.cpp

@@ -2,7 +2,7 @@
 
 #include "ExpandFolds.h"
 #include "FragmentBuilder.h"
-#include "PassDetail.h"
+#include "Planning.h"
 #include "croq/Analysis/TensorCores.h"
 #include "croq/Analysis/Tma.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -157,7 +157,7 @@ static LogicalResult checkPrivateWrites(ApplyOp apply) {
   return success();
 }
 
-static LogicalResult expand(LaunchOp launch) {
+LogicalResult tileflow::expandCollectives(LaunchOp launch) {
   for (ApplyOp apply : collect<ApplyOp>(launch))
     if (failed(checkPrivateWrites(apply)))
       return failure();
@@ -188,7 +188,7 @@ struct ExpandCollectivesPass
     : tileflow::impl::ExpandCollectivesBase<ExpandCollectivesPass> {
   void runOnOperation() override {
     for (LaunchOp launch : collect<LaunchOp>(getOperation()))
-      if (failed(expand(launch)))
+      if (failed(expandCollectives(launch)))
         return signalPassFailure();
   }
 };

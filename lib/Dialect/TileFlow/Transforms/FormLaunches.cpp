@@ -18,7 +18,7 @@ using namespace croq::tileflow;
 /// The threads of a block that only moves or folds data.
 constexpr int64_t kMaxPickedThreads = 256;
 /// What a thread should have to do before more threads are worth it.
-constexpr int64_t kBytesPerThread = 64;
+constexpr int64_t kBytesPerThread = 32;
 
 /// The registers of a thread that fragments can have without crowding out
 /// operands and addresses.

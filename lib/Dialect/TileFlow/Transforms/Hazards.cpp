@@ -2,7 +2,9 @@
 
 #include "Hazards.h"
 
+#include "BlockOrder.h"
 #include "croq/Analysis/Leaders.h"
+#include "croq/Analysis/TensorCores.h"
 
 using namespace mlir;
 using namespace croq;
@@ -20,8 +22,35 @@ Facts HazardAnalysis::getThreadFacts(const Access &access) {
   return facts;
 }
 
+/// Whether a fragment is stored to just where one like it was loaded from, so
+/// that each thread overwrites only what it has read.
+bool HazardAnalysis::storesInPlace(const Access &read, const Access &write) {
+  auto load = dyn_cast<FragmentCopyOp>(read.op);
+  auto store = dyn_cast<FragmentCopyOp>(write.op);
+  if (!load || !store || read.isWrite ||
+      !getSpanType(read.span).isInGlobalMemory() ||
+      load.getTeamAttr() != store.getTeamAttr() ||
+      threads.getVariance({read.span, write.span}) != Level::Block ||
+      load.getTeam()->getWidth() != 0)
+    return false;
+  Layout layout = getFragmentLayout(load.getDest());
+  if (!layout.matches(getFragmentLayout(store.getSource())) ||
+      layout.getReplica(prover, prover.getThreadId(load)) != 0)
+    return false;
+  ViewChain source(prover, read.span), dest(prover, write.span);
+  Polys indices = source.addIndices();
+  return source.getShape() == dest.getShape() &&
+         source.getMemoryShape() == dest.getMemoryShape() &&
+         source.locate(indices, /*foldBorders=*/true).coordinates ==
+             dest.locate(indices).coordinates;
+}
+
 Level HazardAnalysis::compute(const Access &first, const Access &second,
                               Operation *loop) {
+  if (loop ? isTileLoop(loop) && first.span &&
+                 getSpanType(first.span).isInGlobalMemory()
+           : storesInPlace(first, second))
+    return Level::Thread;
   Renamer rename(prover, [&](const Atom &leaf) {
     return !leaf.value || isDefinedIn(leaf, loop) ||
            threads.getVariance(leaf.value) != Level::Block;

@@ -28,6 +28,7 @@ private:
 
   Level compute(const Access &first, const Access &second,
                 mlir::Operation *loop);
+  bool storesInPlace(const Access &read, const Access &write);
   Facts getThreadFacts(const Access &access);
 
   ThreadAnalysis &threads;

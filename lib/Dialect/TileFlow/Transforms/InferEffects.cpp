@@ -1,6 +1,6 @@
 //===- InferEffects.cpp - What happens to parameters ----------------------===//
 
-#include "PassDetail.h"
+#include "Planning.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_INFEREFFECTS
@@ -13,13 +13,6 @@ using namespace croq::tileflow;
 
 /// Pairs of accesses beyond which in-place use is not worth proving.
 constexpr size_t kMaxPairs = 64;
-
-static bool precedes(Operation *first, Operation *second) {
-  for (; first; first = first->getParentOp())
-    if (Operation *other = first->getBlock()->findAncestorOpInBlock(*second))
-      return first != other && first->isBeforeInBlock(other);
-  return false;
-}
 
 /// Whether `op` would copy each element onto itself, were its spans one array.
 static bool keepsPositions(Prover &prover, Operation *op) {

@@ -1,6 +1,6 @@
 //===- InsertProxyFences.cpp - Fences between the proxies -----------------===//
 
-#include "PassDetail.h"
+#include "Planning.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_INSERTPROXYFENCES
@@ -70,16 +70,11 @@ private:
         .wasInterrupted();
   }
 
-  bool mayFollow(Operation *store, Operation *later) {
-    if (llvm::any_of(
-            getLoops(store),
-            [&](Operation *loop) { return loop->isAncestor(later); }) ||
-        later->getParentOfType<InThreadsOp>())
-      return true;
-    for (; store; store = store->getParentOp())
-      if (Operation *other = store->getBlock()->findAncestorOpInBlock(*later))
-        return !other->isBeforeInBlock(store);
-    return true;
+  static bool mayFollow(Operation *store, Operation *later) {
+    return llvm::any_of(
+               getLoops(store),
+               [&](Operation *loop) { return loop->isAncestor(later); }) ||
+           later->getParentOfType<InThreadsOp>() || !precedes(later, store);
   }
 
   Unfenced getStores(Operation *op) {

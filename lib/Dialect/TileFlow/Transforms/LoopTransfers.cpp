@@ -110,21 +110,11 @@ private:
         !shared.getDefiningOp<AllocOp>() ||
         type.getShape() != getSpanType(global).getShape() ||
         op->getParentOfType<ParallelOp>() ||
-        findTmaObstacle(prover, op, global) ||
-        llvm::any_of(type.getShape().drop_back(),
-                     [](int64_t extent) { return extent > kMaxTmaBoxExtent; }))
+        !alwaysSuitsTma(prover, op, global))
       return false;
-    ViewChain chain(prover, global);
-    Polys strides = chain.getMemoryStrides();
-    int64_t multiple = kTmaGlobalAlignment / type.getElementBytes();
-    return chain.getRootType().getAlignment() % kTmaGlobalAlignment == 0 &&
-           chain.getRoot().getDefiningOp<AssumeLayoutOp>() &&
-           strides.pop_back_val() == 1 && chain.getSkew(multiple) == 0 &&
-           llvm::all_of(strides,
-                        [&](const Poly &stride) {
-                          return prover.isMultipleOf(stride, multiple);
-                        }) &&
-           chain.getMemoryShape() == prover.getShape(chain.getRoot());
+    return llvm::all_of(type.getShape().drop_back(), [](int64_t extent) {
+      return extent <= kMaxTmaBoxExtent;
+    });
   }
 
   /// `read` is to happen some iterations early.
@@ -306,4 +296,42 @@ private:
 
 FailureOr<LoopTransfers> tileflow::analyzeTransfers(ForeachOp loop) {
   return TransferAnalysis(loop).run();
+}
+
+Iterations::Iterations(Prover &prover, ForeachOp loop) : prover(prover) {
+  size_t rank = loop.getBounds().size();
+  starts =
+      loop.getStarts().empty() ? Polys(rank) : prover.get(loop.getStarts());
+  steps =
+      loop.getSteps().empty() ? Polys(rank, 1) : prover.get(loop.getSteps());
+  for (auto [bound, start, step] :
+       llvm::zip(prover.get(loop.getBounds()), starts, steps))
+    counts.push_back(prover.max(prover.ceilDiv(bound - start, step), 0));
+}
+
+Polys Iterations::getIndices(const Poly &number) const {
+  Polys indices = prover.delinearize(number, counts);
+  for (auto [index, start, step] : llvm::zip(indices, starts, steps))
+    index = start + index * step;
+  return indices;
+}
+
+Poly Iterations::getNumber(Polys indices) const {
+  for (auto [index, start, step] : llvm::zip(indices, starts, steps))
+    index = prover.floorDiv(index - start, step);
+  return dot(indices, getDenseStrides(counts));
+}
+
+TmaLoadOp tileflow::buildTmaImport(OpBuilder &builder,
+                                   TransferOpInterface import,
+                                   const IRMapping &mapping) {
+  auto load = TmaLoadOp::create(
+      builder, import.getLoc(), mapping.lookupOrDefault(import.getSource()),
+      mapping.lookupOrDefault(import.getDest()), /*withFuture=*/true);
+  load.setSwizzle(import.getSwizzle());
+  if (auto original = dyn_cast<TmaLoadOp>(*import)) {
+    load.setEvictAttr(original.getEvictAttr());
+    load.setMulticast(original.getMulticast());
+  }
+  return load;
 }

@@ -30,6 +30,24 @@ struct LoopTransfers {
 /// overlap.
 mlir::FailureOr<LoopTransfers> analyzeTransfers(ForeachOp loop);
 
+/// Numbers the iterations of a nest of loops from 0.
+class Iterations {
+public:
+  Iterations(Prover &prover, ForeachOp loop);
+
+  Poly getCount() const { return product(counts); }
+  Polys getIndices(const Poly &number) const;
+  Poly getNumber(Polys indices) const;
+
+private:
+  Prover &prover;
+  Polys starts, steps, counts;
+};
+
+/// The load, with a future, that does what `import` would on mapped operands.
+TmaLoadOp buildTmaImport(mlir::OpBuilder &builder, TransferOpInterface import,
+                         const mlir::IRMapping &mapping = {});
+
 } // namespace croq::tileflow
 
 #endif // CROQ_LIB_DIALECT_TILEFLOW_TRANSFORMS_LOOPTRANSFERS_H

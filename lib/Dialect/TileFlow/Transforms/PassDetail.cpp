@@ -1,6 +1,9 @@
 //===- PassDetail.cpp - What the passes share -----------------------------===//
 
-#include "PassDetail.h"
+#include "Planning.h"
+
+#include "croq/Dialect/TileFlow/IR/KernelOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 using namespace croq;
@@ -131,6 +134,29 @@ SmallVector<Operation *> tileflow::getLoops(Operation *op) {
     if (isLoop(op))
       loops.push_back(op);
   return loops;
+}
+
+bool tileflow::precedes(Operation *first, Operation *second) {
+  for (; first; first = first->getParentOp())
+    if (Operation *other = first->getBlock()->findAncestorOpInBlock(*second))
+      return first != other && first->isBeforeInBlock(other);
+  return false;
+}
+
+bool tileflow::isSelfContained(LaunchOp launch) {
+  return llvm::all_of(collect<Operation *>(launch), [](Operation *op) {
+    return isa<LaunchOptionsOp, BarrierOp, SetRegistersOp, ProxyFenceOp,
+               gpu::ThreadIdOp, LaunchOp, ParallelOp, InThreadsOp, ForeachOp,
+               ApplyOp, scf::IfOp, scf::ForOp, scf::WhileOp, AllocOp, LoadOp,
+               StoreOp, FillOp, CopyOp, TmaLoadOp, TmaStoreOp, WaitOp, CommitOp,
+               WaitGroupOp, EventAllocOp, EventWaitOp, EventTriggerOp, MmaOp,
+               FragmentCopyOp, ReduceOp, ScanOp, AllReduceOp, AssertOp,
+               memref::AllocaOp, memref::LoadOp, memref::StoreOp>(op) ||
+           op->hasTrait<OpTrait::IsTerminator>() ||
+           (isMemoryEffectFree(op) &&
+            isa<TileFlowDialect, arith::ArithDialect, math::MathDialect>(
+                op->getDialect()));
+  });
 }
 
 LogicalResult tileflow::emitConflict(Operation *op, const Twine &message,

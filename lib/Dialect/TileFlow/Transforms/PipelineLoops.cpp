@@ -41,7 +41,7 @@ struct Arrivals {
   Value events;
   /// The team's first slot.
   Poly first;
-  SmallVector<Operation *> imports;
+  SmallVector<TransferOpInterface> imports;
 };
 
 class LoopPipeliner {
@@ -62,7 +62,6 @@ public:
     if (failed(checkSizes()) || failed(allocateRings()) ||
         failed(allocateEvents()))
       return failure();
-    measureLoop();
     buildLoop(lookahead,
               [&](const Poly &iteration) { buildImports(iteration); });
     ForeachOp pipelined = buildLoop(
@@ -219,18 +218,6 @@ private:
     return emit(team.first + prover.mod(iteration, depth));
   }
 
-  void measureLoop() {
-    size_t rank = loop.getBounds().size();
-    starts =
-        loop.getStarts().empty() ? Polys(rank) : prover.get(loop.getStarts());
-    steps =
-        loop.getSteps().empty() ? Polys(rank, 1) : prover.get(loop.getSteps());
-    for (auto [bound, start, step] :
-         llvm::zip(prover.get(loop.getBounds()), starts, steps))
-      counts.push_back(prover.max(prover.ceilDiv(bound - start, step), 0));
-    tripCount = product(counts);
-  }
-
   ForeachOp buildLoop(const Poly &count,
                       function_ref<void(const Poly &)> buildIteration) {
     auto result = ForeachOp::create(builder, emit(count));
@@ -243,10 +230,9 @@ private:
   /// Maps the loop's indices and buffers to those of an iteration.
   IRMapping mapIteration(const Poly &iteration) {
     IRMapping mapping;
-    for (auto [index, position, start, step] :
-         llvm::zip(loop.getBody()->getArguments(),
-                   prover.delinearize(iteration, counts), starts, steps))
-      mapping.map(index, emit(start + position * step));
+    for (auto [index, value] : llvm::zip(loop.getBody()->getArguments(),
+                                         iterations.getIndices(iteration)))
+      mapping.map(index, emit(value));
     for (auto [buffer, ring] : rings) {
       Value slot =
           SliceOp::create(builder, ring.array,
@@ -278,13 +264,12 @@ private:
       builder.clone(*op, mapping);
   }
 
-  template <typename TmaOp>
-  TmaOp buildTma(TransferOpInterface op, IRMapping &mapping, bool withFuture) {
-    auto tma = TmaOp::create(builder, op.getLoc(),
-                             mapping.lookupOrDefault(op.getSource()),
-                             mapping.lookupOrDefault(op.getDest()), withFuture);
-    tma.setSwizzle(op.getSwizzle());
-    return tma;
+  void buildTmaExport(TransferOpInterface op, IRMapping &mapping) {
+    auto store = TmaStoreOp::create(builder, op.getLoc(),
+                                    mapping.lookupOrDefault(op.getSource()),
+                                    mapping.lookupOrDefault(op.getDest()));
+    store.setSwizzle(op.getSwizzle());
+    store.setGrouped(true);
   }
 
   /// Builds what runs only if the loop has this iteration.
@@ -301,25 +286,16 @@ private:
     build(mapping);
   }
 
-  Value buildTmaImport(Operation *import, IRMapping &mapping) {
-    auto load = buildTma<TmaLoadOp>(cast<TransferOpInterface>(import), mapping,
-                                    /*withFuture=*/true);
-    if (auto original = dyn_cast<TmaLoadOp>(import)) {
-      load.setEvictAttr(original.getEvictAttr());
-      load.setMulticast(original.getMulticast());
-    }
-    return load.getFuture();
-  }
-
   void buildImports(const Poly &iteration) {
     if (transfers.imports.empty())
       return;
     ifExists(iteration, [&](IRMapping &mapping) {
       cloneImportSlice(mapping);
       for (const Arrivals &team : arrivals) {
-        auto futures = llvm::map_to_vector(team.imports, [&](Operation *op) {
-          return buildTmaImport(op, mapping);
-        });
+        SmallVector<Value> futures;
+        for (TransferOpInterface import : team.imports)
+          futures.push_back(
+              buildTmaImport(builder, import, mapping).getFuture());
         EventTriggerOp::create(builder, team.events, emitSlot(team, iteration),
                                false, futures, nullptr);
       }
@@ -377,8 +353,7 @@ private:
       auto is = [&](LoopTransfer &transfer) { return transfer.op == &op; };
       LoopTransfer *out = llvm::find_if(transfers.exports, is);
       if (out != transfers.exports.end() && out->usesTma)
-        buildTma<TmaStoreOp>(out->op, mapping, /*withFuture=*/false)
-            .setGrouped(true);
+        buildTmaExport(out->op, mapping);
       else if (!rings.contains(&op) && llvm::none_of(transfers.imports, is) &&
                !llvm::is_contained(transfers.importSlice, &op))
         builder.clone(op, mapping);
@@ -426,8 +401,8 @@ private:
   bool exportsBlockImports = false;
   /// The buffers of each import, and the exports that may be in flight.
   int64_t depth, exportDepth = 1, lookahead;
-  Polys starts, steps, counts;
-  Poly tripCount;
+  Iterations iterations{prover, loop};
+  Poly tripCount = iterations.getCount();
   llvm::MapVector<Operation *, Ring> rings;
   SmallVector<Arrivals, 1> arrivals;
 };

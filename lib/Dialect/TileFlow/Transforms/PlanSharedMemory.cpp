@@ -1,7 +1,7 @@
 //===- PlanSharedMemory.cpp - Offsets in shared memory --------------------===//
 
 #include "Obligations.h"
-#include "PassDetail.h"
+#include "Planning.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_PLANSHAREDMEMORY
@@ -34,7 +34,8 @@ class MemoryPlanner {
 public:
   explicit MemoryPlanner(LaunchOp launch) : launch(launch), threads(launch) {}
 
-  LogicalResult run() {
+  /// Places the buffers without changing the IR, and returns their total.
+  Poly measure() {
     number();
     launch.walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (auto events = dyn_cast<EventAllocOp>(op))
@@ -47,9 +48,13 @@ public:
         slots.push_back({op, getBufferBytes(prover, alloc),
                          getBufferAlignment(alloc), getLifetime(alloc)});
     });
+    return place();
+  }
+
+  LogicalResult run() {
+    Poly total = measure();
     if (slots.empty())
       return success();
-    Poly total = place();
     if (failed(checkTotal(total)))
       return failure();
 
@@ -219,6 +224,10 @@ private:
   Interval concurrent{INT64_MAX, INT64_MIN};
 };
 } // namespace
+
+std::optional<int64_t> tileflow::measureSharedMemory(LaunchOp launch) {
+  return MemoryPlanner(launch).measure().getConstant();
+}
 
 namespace {
 struct PlanSharedMemoryPass

@@ -43,6 +43,12 @@ def TileFlow_LaunchOptionsOp
   let hasVerifier = 1;
 }
 
+def TileFlow_MultiprocessorsOp : TileFlow_Op<"multiprocessors", [Pure]> {
+  let summary = "How many multiprocessors the device has, on the host";
+  let results = (outs Index:$result);
+  let assemblyFormat = "attr-dict";
+}
+
 def TileFlow_GridBarrierOp : TileFlow_Op<"grid_barrier"> {
   let summary = "Waits for all blocks, and orders their memory accesses";
   let description = [{

@@ -109,6 +109,17 @@ def WidenWindows : TileFlow_Pass<"widen-windows"> {
   }];
 }
 
+def SpecializeWarps : TileFlow_Pass<"specialize-warps"> {
+  let summary = "Gives the imports of pipelined loops to a producer";
+  let description = [{
+    Applies to a block that has a multiprocessor to itself, and whose pipelined
+    loops import by TMA and multiply. One more thread issues the imports, as far
+    ahead as the buffers allow, and events take the place of barriers. If all
+    blocks have the same work, there is then one for each multiprocessor, which
+    takes tile after tile.
+  }];
+}
+
 def PipelineLoops : TileFlow_Pass<"pipeline-loops"> {
   let summary = "Overlaps the transfers of a loop with its compute";
   let description = [{
@@ -152,8 +163,8 @@ def LowerFutures : TileFlow_Pass<"lower-futures", "TeamPass"> {
 def OverlapMultiplications : TileFlow_Pass<"overlap-multiplications"> {
   let summary = "Keeps a wgmma in flight from one iteration to the next";
   let description = [{
-    Applies to a loop that only imports by TMA and multiplies. The tensor cores
-    then work through its barrier and its wait for data.
+    Applies to a loop that only waits for data, multiplies, and frees or refills
+    the buffer. The tensor cores then work through its waits.
   }];
 }
 
@@ -176,6 +187,14 @@ def ElectProducers : TileFlow_Pass<"elect-producers", "TeamPass"> {
 
 def AssignSharedLayouts : TileFlow_Pass<"assign-shared-layouts"> {
   let summary = "Chooses panels and swizzles for shared buffers";
+}
+
+def StageStores : TileFlow_Pass<"stage-stores", "TeamPass"> {
+  let summary = "Stores accumulators through shared memory and TMA";
+  let description = [{
+    The threads go on while the data leaves, and TMA minds the array's edges.
+    Where shared memory is short, the columns go a few at a time.
+  }];
 }
 
 def PlanSharedMemory : TileFlow_Pass<"plan-shared-memory"> {
@@ -203,6 +222,14 @@ def BalanceRegisters : TileFlow_Pass<"balance-registers", "TeamPass"> {
   let description = [{
     Where an even share would be tight for the warpgroups that hold fragments,
     those that only issue TMA loads give up theirs.
+  }];
+}
+
+def OrderBlocks : TileFlow_Pass<"order-blocks"> {
+  let summary = "Runs blocks that read the same tiles at the same time";
+  let description = [{
+    Where the blocks of a row share one operand and those of a column another,
+    the grid is walked in bands, so that both stay in the L2 cache.
   }];
 }
 
