@@ -73,7 +73,7 @@ void AsyncCopies::startLoad(std::vector<Piece> pieces, uint32_t barrier,
   uint32_t ticket = sanitizer ? sanitizer->startBulkLoad(actor, pieces) : 0;
   for (const Piece &piece : pieces)
     poison(piece);
-  barriers.use(actor, barrier);
+  barriers.use(actor, barrier, Channel::BulkLoads);
   if (!pieces.empty())
     signals.push_back({barrier, actor, ticket, std::move(pieces)});
 }

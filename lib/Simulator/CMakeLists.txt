@@ -40,6 +40,7 @@ add_library(CroqSimulator STATIC
   Instructions/Memory.cpp
   Sanitizer/History.cpp
   Sanitizer/Ordering.cpp
+  Sanitizer/RegisterFences.cpp
   Sanitizer/Sanitizer.cpp
 )
 target_link_libraries(CroqSimulator PUBLIC Threads::Threads)

@@ -36,9 +36,10 @@ void MBarriers::invalidate(Actor actor, uint32_t address) {
     sanitizer->resetMBarrier(actor, getBytes(address, AccessKind::Write), 0);
 }
 
-MBarrier &MBarriers::use(Actor actor, uint32_t address) {
+MBarrier &MBarriers::use(Actor actor, uint32_t address, Channel channel) {
   if (sanitizer)
-    sanitizer->useMBarrier(actor, getBytes(address, AccessKind::Update));
+    sanitizer->useMBarrier(actor, getBytes(address, AccessKind::Update),
+                           channel);
   return find(address);
 }
 

@@ -29,7 +29,8 @@ public:
 
   MBarrier &get(uint32_t address) { return find(address); }
   /// The same for an instruction, which must follow the `init`.
-  MBarrier &use(Actor actor, uint32_t address);
+  MBarrier &use(Actor actor, uint32_t address,
+                Channel channel = Channel::Program);
   /// `count` may be negative, for an arrival that is announced now.
   void arrive(uint32_t address, int64_t count);
   void drop(uint32_t address, uint32_t count);

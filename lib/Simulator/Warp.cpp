@@ -29,6 +29,7 @@ void Warp::start() {
   probe.quietLoops = probe.comparisonsLeft = 0;
   positions.fill(0);
   wgmmaQueue.reset();
+  registerFences.reset();
   std::memset(registers.data(), poisonByte, registers.size() * sizeof(Lanes));
   std::ranges::fill(predicates, 0);
   for (unsigned lane = 0; lane < count; ++lane) {
@@ -97,6 +98,12 @@ bool Warp::branch(LaneMask lanes, LaneMask taken, uint32_t target) {
   return false;
 }
 
+void Warp::fenceWgmma() {
+  wgmmaQueue.fence();
+  if (getSanitizer() && getSanitizer()->isStrict())
+    registerFences.fence(registers.size());
+}
+
 void Warp::runProfiled(const Instruction &instruction, Profile &profile) {
   profile.discardAccesses();
   instruction.action(*this, activeLanes);
@@ -129,6 +136,8 @@ void Warp::run(LaneMask lanes, uint32_t nextOccupied, uint64_t deadline) {
     } else {
       if (wgmmaQueue.hasPendingRegisters())
         wgmmaQueue.observe(instruction, activeLanes == live);
+      if (registerFences.isActive())
+        registerFences.observe(instruction);
       if (profile)
         runProfiled(instruction, *profile);
       else

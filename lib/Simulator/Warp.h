@@ -9,6 +9,7 @@
 #ifndef CROQ_LIB_SIMULATOR_WARP_H
 #define CROQ_LIB_SIMULATOR_WARP_H
 
+#include "Sanitizer/RegisterFences.h"
 #include "Sanitizer/Sanitizer.h"
 #include "WgmmaQueue.h"
 
@@ -29,6 +30,8 @@ public:
   Block &getBlock() const { return block; }
   BlockMemory &getMemory() const { return memory; }
   WgmmaQueue &getWgmmaQueue() { return wgmmaQueue; }
+  const RegisterFences &getRegisterFences() const { return registerFences; }
+  void fenceWgmma();
   unsigned getIndex() const { return index; }
   unsigned getThread(unsigned lane) const { return index * warpSize + lane; }
   LaneMask getLiveLanes() const { return live; }
@@ -170,6 +173,7 @@ private:
   std::vector<Lanes> registers;
   std::vector<LaneMask> predicates;
   WgmmaQueue wgmmaQueue;
+  RegisterFences registerFences;
 
   std::array<uint32_t, warpSize> positions{};
   LaneMask live = 0;

@@ -17,7 +17,7 @@ BULK_LOAD = (
 BULK_STORE = (
     "cp.async.bulk.global.shared::cta.bulk_group [%a0], [%s], 16; cp.async.bulk.commit_group;"
 )
-BARRIER = ".shared .align 8 .b64 bar; mbarrier.init.shared.b64 [bar], 1;"
+BARRIER = ".shared .align 8 .b64 bar; mbarrier.init.shared.b64 [bar], 1; fence.proxy.async;"
 
 
 def expect(size):

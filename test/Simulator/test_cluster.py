@@ -12,7 +12,8 @@ PROLOGUE = """setp.eq.u32 %p1, %t, 0; mov.b32 %r1, %cluster_ctarank; xor.b32 %r2
     mapa.shared::cluster.u32 %r3, %s, %r2;"""
 SYNC = "barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;"
 RELAXED = "barrier.cluster.arrive.relaxed; barrier.cluster.wait;"
-INIT = "@%p1 mbarrier.init.shared.b64 [%s+512], 1; fence.mbarrier_init.release.cluster;"
+INIT = """@%p1 mbarrier.init.shared.b64 [%s+512], 1;
+    fence.proxy.async; fence.mbarrier_init.release.cluster;"""
 WAIT = """{ wait: mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 %p0, [%s+512], 0;
     @!%p0 bra wait; }"""
 ARRIVE = "@%p1 mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%r3+512];"

@@ -75,7 +75,7 @@ def test_source_lines_sum_over_warps_and_blocks(unsanitized):
 
 
 def test_a_multicast_reads_once(simulator):
-    code = """mbarrier.init.shared.b64 [%s+64], 1;
+    code = """mbarrier.init.shared.b64 [%s+64], 1; fence.proxy.async;
         mbarrier.arrive.expect_tx.shared.b64 _, [%s+64], 32;
         barrier.cluster.arrive; barrier.cluster.wait; setp.eq.u32 %p1, %i, 0;
         @%p1 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster

@@ -11,7 +11,8 @@ import croq
 # %p1 picks thread 0, %p2 thread 33 and %p3 thread 1. %r1 is the thread's word of shared memory.
 PROLOGUE = """.shared .align 8 .b64 full, empty; setp.eq.u32 %p1, %t, 0; setp.eq.u32 %p2, %t, 33;
     setp.eq.u32 %p3, %t, 1; mad.lo.u32 %r1, %t, 4, %s;""".replace("\n", "")
-INIT = "@%p1 mbarrier.init.shared.b64 [full], 1; @%p1 mbarrier.init.shared.b64 [empty], 1;"
+INIT = """@%p1 mbarrier.init.shared.b64 [full], 1; @%p1 mbarrier.init.shared.b64 [empty], 1;
+    @%p1 fence.proxy.async;"""
 WRITE, READ = "@%p1 st.shared.b32 [%s], 1;", "@%p2 ld.shared.b32 %r0, [%s];"
 OVERWRITE = "@%p2 st.shared.b32 [%s], 2;"
 COPY = "@%p1 cp.async.ca.shared.global [%s], [%a0], 4;"

@@ -32,6 +32,40 @@ static Poly getSlot(Prover &prover, OpT op) {
                         : index;
 }
 
+/// Whether an op that passes `test` is sure to have run before `op`.
+template <typename OpT>
+static bool follows(Operation *op, function_ref<bool(OpT)> test) {
+  for (; !isa<LaunchOp>(op); op = op->getParentOp())
+    for (Operation *other = op; other; other = other->getPrevNode())
+      if (isa<OpT>(other) && test(cast<OpT>(other)))
+        return true;
+  return false;
+}
+
+namespace {
+/// What must follow the first thread's initialisation of the events, and is not
+/// among the kernel's own statements before their first uses.
+struct Publication {
+  explicit Publication(LaunchOp launch) {
+    launch.walk([&](Operation *op) {
+      if (!isa<EventWaitOp, EventTriggerOp>(op))
+        return;
+      auto trigger = dyn_cast<EventTriggerOp>(op);
+      bool isFirstThread = trigger && trigger.getTeamAttr().isWholeBlock();
+      needsBarrier |=
+          !isFirstThread && !follows<BarrierOp>(op, [](BarrierOp barrier) {
+            return barrier.getLevel() == Level::Block && !barrier.getThreads();
+          });
+      if (trigger && !trigger.getFutures().empty())
+        needsFence |= !isFirstThread || launch.getClusterSize() > 1 ||
+                      !follows<ProxyFenceOp>(op, [](auto) { return true; });
+    });
+  }
+
+  bool needsBarrier = false, needsFence = false;
+};
+} // namespace
+
 Events::Events(Prover &prover, LaunchOp launch) {
   SmallVector<EventAllocOp> arrays;
   launch.walk([&](EventAllocOp events) { arrays.push_back(events); });
@@ -44,6 +78,7 @@ Events::Events(Prover &prover, LaunchOp launch) {
     memref::StoreOp::create(code, code.emit(0), bits);
     phases[events] = bits;
   }
+  Publication publication(launch);
   code.when({-prover.getThreadId(code.op)}, [&] {
     for (EventAllocOp events : arrays) {
       for (int64_t slot : llvm::seq(events.getType().getSlots())) {
@@ -55,15 +90,19 @@ Events::Events(Prover &prover, LaunchOp launch) {
       }
     }
     // TMA updates the barriers from its own proxy.
-    if (getArch(launch).hasTma)
+    if (publication.needsFence)
       ProxyFenceOp::create(code, false);
     if (launch.getClusterSize() > 1)
       NVVM::FenceMbarrierInitOp::create(code);
   });
-  if (launch.getClusterSize() > 1)
-    buildClusterBarrier(code);
-  else
-    gpu::BarrierOp::create(code);
+  if (launch.getClusterSize() == 1) {
+    if (publication.needsBarrier)
+      gpu::BarrierOp::create(code);
+    return;
+  }
+  // The fence above has released all that there is so far.
+  NVVM::ClusterArriveRelaxedOp::create(code, UnitAttr());
+  NVVM::ClusterWaitOp::create(code, UnitAttr());
 }
 
 void Events::lower(ThreadCode &code, EventWaitOp wait) {

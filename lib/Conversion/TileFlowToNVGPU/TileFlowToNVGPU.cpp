@@ -44,6 +44,19 @@ static void lowerCommit(ThreadCode &code, CommitOp commit) {
     NVVM::WgmmaGroupSyncAlignedOp::create(code);
 }
 
+/// Where every copy fell back on ordinary loads, there is nothing to wait for.
+static void eraseEmptyGroups(LaunchOp launch) {
+  if (launch
+          .walk(
+              [](nvgpu::DeviceAsyncCopyOp) { return WalkResult::interrupt(); })
+          .wasInterrupted())
+    return;
+  launch.walk([](Operation *op) {
+    if (isa<NVVM::CpAsyncCommitGroupOp, NVVM::CpAsyncWaitGroupOp>(op))
+      op->erase();
+  });
+}
+
 static void lowerWait(ThreadCode &code, WaitGroupOp wait) {
   if (wait.getEngine() == Engine::Dma)
     NVVM::CpAsyncWaitGroupOp::create(code, wait.getPending());
@@ -137,6 +150,7 @@ static LogicalResult lowerStatements(LaunchOp launch) {
   for (Operation *op : llvm::reverse(ops))
     op->erase();
   launch.walk(lowerFence);
+  eraseEmptyGroups(launch);
   return success();
 }
 

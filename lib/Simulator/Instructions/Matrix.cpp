@@ -249,6 +249,11 @@ Action decodeWgmmaMultiply(Decoder &d) {
       inputs.a = readFragment(warp, a);
     inputs.bDescriptor = readDescriptor(warp, b);
     inputs.accumulates = warp.read(accumulates) != 0;
+    if (const RegisterFences &fences = warp.getRegisterFences();
+        fences.isActive())
+      if (const Instruction *earlier = fences.findUnfenced(
+              form.sums, std::span(a).first(isAShared ? 0 : a.size())))
+        warp.getSanitizer()->reportUnfencedRegister(warp.getActor(0), *earlier);
     if (Sanitizer *sanitizer = warp.getSanitizer())
       warp.getWgmmaQueue().forEachChunk(
           form, inputs, [&](const uint8_t *chunk) {
@@ -288,7 +293,7 @@ Action decodeWgmma(Decoder &d) {
     if (!gatherForWarpGroup(warp, lanes))
       return;
     if (op == "fence")
-      return warp.getWgmmaQueue().fence();
+      return warp.fenceWgmma();
     if (op == "wait_group")
       return waitForWgmma(warp, lanes, pendingGroups);
     warp.getWgmmaQueue().commit();

@@ -9,15 +9,15 @@
 
 namespace croq::sim {
 
-Sanitizer::Sanitizer(const Launch &launch, bool copiesNeedFence,
+Sanitizer::Sanitizer(const Launch &launch, bool strict,
                      std::shared_ptr<GridState> state)
-    : launch(launch), copiesNeedFence(copiesNeedFence), grid(std::move(state)),
+    : launch(launch), strict(strict), grid(std::move(state)),
       ordering(launch.getClusterSize() * launch.getThreadStride(),
                grid->ordering),
       sharedBytes(launch.getClusterSize() * launch.getSharedStride()) {}
 
-Sanitizer::Sanitizer(const Launch &launch, bool copiesNeedFence)
-    : Sanitizer(launch, copiesNeedFence, std::make_shared<GridState>()) {
+Sanitizer::Sanitizer(const Launch &launch, bool strict)
+    : Sanitizer(launch, strict, std::make_shared<GridState>()) {
   if (!launch.gridWorkspace)
     return;
   grid->ordering.barrier =
@@ -26,7 +26,7 @@ Sanitizer::Sanitizer(const Launch &launch, bool copiesNeedFence)
 }
 
 Sanitizer::Sanitizer(const Launch &launch, const Sanitizer &first)
-    : Sanitizer(launch, first.copiesNeedFence, first.grid) {}
+    : Sanitizer(launch, first.strict, first.grid) {}
 
 void Sanitizer::startCluster(uint64_t number, const uint8_t *sharedMemory) {
   constexpr uint64_t maxFootprint = 512 << 20;
@@ -95,6 +95,14 @@ void Sanitizer::report(const Visit &access, const std::string &message) {
   undefinedRead.clear();
   launch.fail(concat(launch.describe(ordering.getCluster(), access.actor), ": ",
                      message));
+}
+
+void Sanitizer::reportUnfencedRegister(Actor actor,
+                                       const Instruction &earlier) const {
+  launch.fail(concat(
+      launch.describe(ordering.getCluster(), actor),
+      ": no wgmma.fence orders this after the use of its registers by\n  ",
+      launch.describe(ordering.getCluster(), {actor.thread, &earlier})));
 }
 
 void Sanitizer::reportUndefinedRead() const {
@@ -311,15 +319,18 @@ void Sanitizer::update(Actor actor, const uint8_t *address, uint32_t bytes,
 void Sanitizer::resetMBarrier(Actor actor, const uint8_t *address,
                               uint64_t count) {
   Visit access = visit(actor, address, sizeof(count), Channel::Program);
+  access.record.needsProxyFence = strict && count != 0;
   write(access, reinterpret_cast<const uint8_t *>(&count));
   *access.defined &= ~access.record.bytes;
 }
 
-void Sanitizer::useMBarrier(Actor actor, const uint8_t *address) {
-  Visit access = visit(actor, address, sizeof(uint64_t), Channel::Program);
+void Sanitizer::useMBarrier(Actor actor, const uint8_t *address,
+                            Channel channel) {
+  Visit access = visit(actor, address, sizeof(uint64_t), channel);
   access.record.isStrong = true;
   access.verb = "use";
   checkWrites(access);
+  access.record.channel = Channel::Program;
   remember(access, access.granule->reads);
 }
 
@@ -342,8 +353,7 @@ void Sanitizer::move(Actor actor, const Piece &piece, Channel reads,
     Visit target = visit(actor, piece.to + offset,
                          std::min(granuleBytes, piece.bytes), writes);
     target.record.time = ticket.value_or(target.record.time);
-    target.record.needsProxyFence =
-        copiesNeedFence && writes == Channel::Copies;
+    target.record.needsProxyFence = strict && writes == Channel::Copies;
     if (reduces) {
       modify(target);
     } else {

@@ -21,10 +21,12 @@ struct Piece;
 /// Throws DeviceError.
 class Sanitizer {
 public:
-  Sanitizer(const Launch &launch, bool copiesNeedFence);
+  Sanitizer(const Launch &launch, bool strict);
   /// For a cluster that runs beside others, which all share with `first`.
   Sanitizer(const Launch &launch, const Sanitizer &first);
 
+  /// Whether it asks for the fences that other compilers leave out.
+  bool isStrict() const { return strict; }
   Ordering &getOrdering() { return ordering; }
 
   /// `shared` is the shared memory of each block in turn.
@@ -43,7 +45,7 @@ public:
 
   /// An `init` with its count, or an `inval` with 0.
   void resetMBarrier(Actor actor, const uint8_t *address, uint64_t count);
-  void useMBarrier(Actor actor, const uint8_t *address);
+  void useMBarrier(Actor actor, const uint8_t *address, Channel channel);
 
   void startCopy(Actor actor, const Piece &piece);
   /// Returns the ticket for Ordering::completeLoad.
@@ -51,6 +53,8 @@ public:
   void startBulkStore(Actor actor, std::span<const Piece> pieces, bool reduces);
   /// A granule that the `wgmma` of the actor's warp reads.
   void startMatrixRead(Actor actor, const uint8_t *address);
+  [[noreturn]] void reportUnfencedRegister(Actor actor,
+                                           const Instruction &earlier) const;
 
 private:
   /// An access to one granule.
@@ -72,7 +76,7 @@ private:
     History history;
   };
 
-  Sanitizer(const Launch &launch, bool copiesNeedFence,
+  Sanitizer(const Launch &launch, bool strict,
             std::shared_ptr<GridState> state);
 
   Visit visit(Actor actor, const uint8_t *address, uint32_t bytes,
@@ -96,7 +100,7 @@ private:
   [[noreturn]] void report(const Visit &access, const std::string &message);
 
   const Launch &launch;
-  bool copiesNeedFence;
+  bool strict;
   std::shared_ptr<GridState> grid;
   Ordering ordering;
   History sharedHistory;

@@ -35,6 +35,7 @@ extern "C" [[clang::nvptx_kernel]] void rotate(GLOBAL const int *in, int *out) {
   if (thread == 0) {
     __nvvm_mbarrier_init_shared(&full, 1);
     __nvvm_mbarrier_init_shared(&scaled, 64);
+    asm volatile("fence.proxy.async;" ::: "memory");
     arriveExpecting(&full, sizeof(row));
   }
   synchronizeCluster();

@@ -113,3 +113,46 @@ Level HazardAnalysis::getLevel(const Access &first, const Access &second,
     entry->second = compute(first, second, loop);
   return entry->second;
 }
+
+/// The last op with an effect before `op`, looking out of conditions.
+static Operation *findPreviousEffect(Operation *op) {
+  for (;; op = op->getParentOp()) {
+    for (Operation *other = op->getPrevNode(); other;
+         other = other->getPrevNode())
+      if (!isMemoryEffectFree(other))
+        return other;
+    if (!isa<scf::IfOp>(op->getParentOp()))
+      return nullptr;
+  }
+}
+
+bool tileflow::isImpliedByWgmmaWait(ThreadAnalysis &threads,
+                                    BarrierOp barrier) {
+  auto wait = dyn_cast_or_null<WaitGroupOp>(findPreviousEffect(barrier));
+  if (barrier.getLevel() != Level::Warp || !wait ||
+      wait.getEngine() != Engine::Mma)
+    return false;
+  auto launch = barrier->getParentOfType<LaunchOp>();
+  SmallVector<Access> accesses = getNestedAccesses(launch);
+  Prover prover;
+  OverlapAnalysis overlaps(prover);
+  auto needsOrder = [&](const Access &access) {
+    return !access.isAsyncProxy &&
+           threads.getControl(access.op).mask.anyCommon(
+               threads.getControl(barrier).mask) &&
+           llvm::any_of(accesses, [&](const Access &other) {
+             return other.isWrite &&
+                    overlaps.mayAlias(access.getRoot(), other.getRoot());
+           });
+  };
+  // What comes later in a loop comes before the barrier's next run.
+  SmallVector<Operation *> loops = getLoops(barrier);
+  Operation *last = loops.empty() ? barrier : loops.back();
+  bool isImplied = true;
+  launch.walk([&](Operation *op) {
+    isImplied = llvm::none_of(getAccesses(op), needsOrder);
+    return isImplied && op != last ? WalkResult::advance()
+                                   : WalkResult::interrupt();
+  });
+  return isImplied;
+}

@@ -39,6 +39,10 @@ private:
   llvm::DenseMap<std::tuple<Side, Side, mlir::Operation *>, Level> known;
 };
 
+/// A warp waits for its `wgmma` as one. If its lanes have touched nothing by
+/// themselves, a barrier among them right after that has nothing to order.
+bool isImpliedByWgmmaWait(ThreadAnalysis &threads, BarrierOp barrier);
+
 } // namespace croq::tileflow
 
 #endif // CROQ_LIB_DIALECT_TILEFLOW_TRANSFORMS_HAZARDS_H

@@ -315,7 +315,8 @@ public:
       return emitError(barrier.getLoc(), "not all of the threads that this "
                                          "barrier joins are sure to reach it");
     const BitVector &mask = control.mask;
-    if (threads.getThreadCount() && mask.count() < 2) {
+    if ((threads.getThreadCount() && mask.count() < 2) ||
+        isImpliedByWgmmaWait(threads, barrier)) {
       barrier.erase();
       return success();
     }
