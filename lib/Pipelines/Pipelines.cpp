@@ -148,10 +148,11 @@ struct RunStages : croq::impl::RunStagesBase<RunStages> {
       bool isPerFunction = info.stage <= Stage::Planned;
       if (isPerFunction)
         passes.addNestedPass<func::FuncOp>(std::make_unique<MarkSound>());
-      sawError |= failed(runPipeline(passes, module));
+      bool hasFailed = failed(runPipeline(passes, module));
+      sawError |= hasFailed;
       if (isPerFunction)
         keepSoundFunctions(module);
-      else if (sawError)
+      else if (hasFailed || (sawError && info.stage >= Stage::NVGPU))
         return failure();
       module->setAttr(kStageAttr, StringAttr::get(&getContext(), info.name));
     }

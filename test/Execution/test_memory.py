@@ -158,7 +158,7 @@ def test_the_limit_of_shared_memory(build, compile_error, kernels, arch):
 
     message = f"needs {limit + 1} bytes of shared memory, but {arch} has {limit}"
     assert message in compile_error(FULL, arch=arch, defines={"SIZE": limit + 1})
-    with pytest.raises(croq.Error, match=message):
+    with pytest.raises(croq.Error, match=f"{message}: {limit + 1} for '"):
         kernels.of_any_size(a, limit + 1)
 
 

@@ -44,6 +44,7 @@ croq_add_library(CroqTileFlowTransforms
   Resources.cpp
   RunChecks.cpp
   SpecializeVariants.cpp
+  Spelling.cpp
   SpecializeWarps.cpp
   StageStores.cpp
   SynchronizeClusters.cpp

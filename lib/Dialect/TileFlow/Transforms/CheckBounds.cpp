@@ -3,6 +3,7 @@
 #include "Obligations.h"
 #include "Overflow.h"
 #include "PassDetail.h"
+#include "Spelling.h"
 #include "Valuation.h"
 #include "croq/Analysis/Tma.h"
 #include "croq/Dialect/TileFlow/IR/Assertions.h"
@@ -289,6 +290,10 @@ private:
       if (count.getConstant() && index.getConstant())
         error << ": it is " << *index.getConstant() << ", and there are "
               << std::max<int64_t>(*count.getConstant(), 1) << " tiles";
+      else
+        error << ", whose number of tiles is " << spell(prover, count);
+      error.attachNote(view.getBase().getLoc())
+          << "the tiles are those of " << describe(view.getBase().getType());
       return;
     }
     if (indices.empty() || type.getTileCount(0))
@@ -459,11 +464,32 @@ private:
              "of 16 bytes in its row, as TMA needs; use 'dma.copy'";
   }
 
+  /// The launcher checks those that are not static.
+  void checkTmaStrides(Operation *op, const ViewChain &chain) {
+    Polys strides = chain.getMemoryStrides();
+    strides.pop_back();
+    for (auto [stride, extent] : llvm::zip(strides, chain.getMemoryShape())) {
+      Poly bytes = stride * chain.getRootType().getElementBytes();
+      if (bytes.getConstant() && extent.getConstant() > 1)
+        obligations.require(
+            op, {op->getLoc(),
+                 {-prover.mod(bytes, kTmaGlobalAlignment)},
+                 "TMA cannot take " + quote(chain.getRoot()) +
+                     ": its rows must be a multiple of 16 bytes apart, but are "
+                     "{0}; "
+                     "pad them, or use 'dma.copy'",
+                 {bytes},
+                 {{chain.getRoot().getLoc(), "it is declared here"}}});
+    }
+  }
+
   bool checkTma(Operation *op, Value global) {
     std::optional<std::string> obstacle = findTmaObstacle(prover, op, global);
     if (obstacle)
       reportError(op) << "TMA cannot move this view: " << *obstacle
                       << "; use 'dma.copy'";
+    else
+      checkTmaStrides(op, ViewChain(prover, global));
     return !obstacle;
   }
 

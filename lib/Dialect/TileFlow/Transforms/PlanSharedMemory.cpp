@@ -2,6 +2,7 @@
 
 #include "Obligations.h"
 #include "Planning.h"
+#include "Spelling.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_PLANSHAREDMEMORY
@@ -186,32 +187,58 @@ private:
     return end;
   }
 
+  static std::string getName(const Slot &slot) {
+    auto alloc = dyn_cast<AllocOp>(slot.alloc);
+    return alloc ? "'" + getSpanName(alloc) + "'" : "events";
+  }
+
+  /// Lists the buffers, as far as a message has values for those of run-time
+  /// size.
+  LogicalResult checkAtEntry(const Poly &total) {
+    const Arch &arch = getArch(launch);
+    Obligation fits{
+        launch.getLoc(), {arch.maxSharedBytes - total}, "", {total}};
+    SmallVector<std::string> parts;
+    for (const Slot &slot : slots) {
+      std::string bytes = spell(prover, slot.bytes);
+      if (!slot.bytes.getConstant() &&
+          fits.values.size() < AssertOp::kMaxValues) {
+        bytes = "{" + std::to_string(fits.values.size()) + "}";
+        fits.values.push_back(slot.bytes);
+      }
+      parts.push_back(bytes + " for " + AssertOp::escape(getName(slot)));
+    }
+    fits.message = "this kernel needs {0} bytes of shared memory, but " +
+                   arch.name.str() + " has " +
+                   std::to_string(arch.maxSharedBytes) + ": " +
+                   llvm::join(parts, ", ");
+    Obligations obligations(prover);
+    obligations.requireBefore(launch, fits);
+    return failure(obligations.hasFailed());
+  }
+
   LogicalResult checkTotal(const Poly &total) {
     const Arch &arch = getArch(launch);
-    int64_t least = std::max<int64_t>(prover.getRange(total).low, 0);
-    if (least <= arch.maxSharedBytes) {
-      Obligations obligations(prover);
-      obligations.requireBefore(
-          launch, {launch.getLoc(),
-                   {arch.maxSharedBytes - total},
-                   "this kernel needs {0} bytes of shared memory, but " +
-                       arch.name.str() + " has {1}",
-                   {total, arch.maxSharedBytes}});
-      return failure(obligations.hasFailed());
-    }
+    Interval range = prover.getRange(total);
+    if (range.high <= arch.maxSharedBytes)
+      return success();
+    if (range.low <= arch.maxSharedBytes)
+      return checkAtEntry(total);
     InFlightDiagnostic error = emitError(launch.getLoc());
-    error << "this kernel needs " << least << " bytes of shared memory, but "
-          << arch.name << " has " << arch.maxSharedBytes;
+    error << "this kernel needs " << (total.getConstant() ? "" : "at least ")
+          << range.low << " bytes of shared memory, but " << arch.name
+          << " has " << arch.maxSharedBytes;
+    Poly padding = total;
     for (const Slot &slot : slots) {
-      if (!slot.bytes.getConstant())
-        continue;
+      padding = padding - slot.bytes;
       Diagnostic &note = error.attachNote(slot.alloc->getLoc());
-      note << *slot.bytes.getConstant() << " bytes for ";
+      note << spell(prover, slot.bytes) << " bytes for " << getName(slot);
       if (auto alloc = dyn_cast<AllocOp>(slot.alloc))
-        note << "'" << getSpanName(alloc) << "', " << describe(alloc.getType());
-      else
-        note << "events";
+        note << ", " << describe(alloc.getType());
     }
+    if (padding.getConstant() > 0)
+      error.attachNote(launch.getLoc())
+          << *padding.getConstant() << " bytes for alignment";
     return error;
   }
 
