@@ -25,11 +25,19 @@ install(FILES ${PROJECT_BINARY_DIR}/CroqConfig.cmake ${PROJECT_BINARY_DIR}/CroqC
         DESTINATION ${croq_package_dir})
 install(FILES LICENSE DESTINATION share/doc/croq)
 
+# What a C++ host includes.
+set(croq_runtime_headers CAPI.h Host.h Program.h)
+list(TRANSFORM croq_runtime_headers PREPEND include/croq/Runtime/)
+install(FILES ${croq_runtime_headers} DESTINATION croq/include/croq/Runtime
+        COMPONENT Wheel EXCLUDE_FROM_ALL)
+install(DIRECTORY include/croq/Compat DESTINATION croq/include/croq
+        COMPONENT Wheel EXCLUDE_FROM_ALL)
+
 target_compile_features(CroqRuntime INTERFACE cxx_std_17)
 croq_install_targets(CroqRuntimeTargets CroqRuntime)
 if(CROQ_RUNTIME_ONLY)
-  install(FILES include/croq/Runtime/CAPI.h include/croq/Runtime/Host.h
-          DESTINATION include/croq/Runtime)
+  install(FILES ${croq_runtime_headers} DESTINATION include/croq/Runtime)
+  install(DIRECTORY include/croq/Compat DESTINATION include/croq)
   return()
 endif()
 

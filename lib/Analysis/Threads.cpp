@@ -159,7 +159,7 @@ static Level getNumberedLevel(Operation *op) {
 
 bool ThreadAnalysis::propagate(Operation *op) {
   Level level = std::min(getVariance(op->getOperands()), getNumberedLevel(op));
-  if (isa<gpu::ThreadIdOp, ApplyOp>(op) || isForeignCode(op))
+  if (isa<gpu::ThreadIdOp, ApplyOp>(op) || (mayDiverge(op) && threadCount != 1))
     level = Level::Thread;
 
   bool changed = false;

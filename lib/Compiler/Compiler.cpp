@@ -6,6 +6,7 @@
 #include "croq/Dialect/TileFlow/IR/TileFlowDialect.h"
 #include "croq/InitAll.h"
 #include "croq/Pipelines/Pipelines.h"
+#include "croq/Target/AssemblerErrors.h"
 #include "croq/Target/PTX.h"
 #include "croq/Target/Toolchain.h"
 
@@ -153,6 +154,7 @@ LogicalResult Compilation::compile(Variant &variant, bool needsCubin) {
   }
   if (needsCubin && code.cubin.empty()) {
     TimingScope scope = timing.nest("ptxas");
+    AssemblerErrorLocator locator(variant.module, code.ptx);
     FailureOr<std::string> cubin =
         assemblePtx(variant.module.getLoc(), code.ptx, {*arch, lineInfo});
     if (failed(cubin))

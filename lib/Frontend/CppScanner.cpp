@@ -100,22 +100,85 @@ static bool endsType(const Token &token) {
          token.is(">");
 }
 
+/// Whether `name` is a way for a thread to learn which one it is.
+static bool isDivergent(StringRef name) {
+  static constexpr StringRef kPrefixes[] = {
+      "threadIdx", "asm",    "__asm",    "volatile",     "atomic",  "clock",
+      "__nvvm_",   "__shfl", "__atomic", "__activemask", "virtual", "__sync_"};
+  return llvm::any_of(
+      kPrefixes, [&](StringRef prefix) { return name.starts_with(prefix); });
+}
+
+/// Whether `name(` is known to call nothing that tells threads apart.
+static bool isHarmlessCall(StringRef name) {
+  static constexpr StringRef kNames[] = {
+      "if",     "for",       "while",         "switch",   "return",
+      "sizeof", "constexpr", "static_assert", "unsigned", "long",
+      "size_t", "min",       "max",           "abs",      "__popc",
+      "__clz",  "__ffs",     "__brev",        "__umulhi", "__ldg"};
+  return isScalarTypeName(name) || llvm::is_contained(kNames, name);
+}
+
+namespace {
+/// The tokens of all the definitions of each name.
+using Bodies = llvm::StringMap<SmallVector<ArrayRef<Token>, 1>>;
+} // namespace
+
+/// Takes out the names that are divergent or call something unknown, and then
+/// those that mention them.
+static llvm::StringSet<> findUniformNames(const Bodies &bodies) {
+  llvm::StringSet<> uniform;
+  llvm::StringMap<SmallVector<StringRef>> users;
+  SmallVector<StringRef> worklist;
+  for (const auto &[name, definitions] : bodies) {
+    uniform.insert(name);
+    for (ArrayRef<Token> body : definitions) {
+      for (auto [token, next] : llvm::zip(body, body.drop_front())) {
+        // A variable may have a function's name. A class is used by its name.
+        if (bodies.contains(token.text) &&
+            (next.is(Token::Kind::Identifier) ||
+             llvm::is_contained({"(", "<", "{"}, next.text)))
+          users[token.text].push_back(name);
+        else if (token.is(Token::Kind::Identifier) &&
+                 (isDivergent(token.text) ||
+                  (next.is("(") && !isHarmlessCall(token.text))))
+          worklist.push_back(name);
+      }
+    }
+  }
+  while (!worklist.empty())
+    if (StringRef name = worklist.pop_back_val(); uniform.erase(name))
+      llvm::append_range(worklist, users[name]);
+  return uniform;
+}
+
 llvm::StringMap<ast::CppFunction>
 frontend::scanCppFunctions(ArrayRef<Token> tokens) {
   llvm::StringMap<ast::CppFunction> functions;
+  Bodies bodies;
   // Declarations stand outside the bodies of functions.
   size_t bodyEnd = 0;
+  StringRef declared;
+  // Operators and default values run where no name shows it.
+  bool hasHiddenDivergence = false;
   forEachCppToken(tokens, [&](size_t position) {
     if (position < bodyEnd || position < 2)
       return;
     ArrayRef<Token> rest = tokens.drop_front(position);
     const Token &name = tokens[position - 1];
+    hasHiddenDivergence |= isDivergent(rest.front().text);
+    if (rest.front().is(";"))
+      declared = "";
     if (rest.front().is("{") &&
-        llvm::is_contained({")", "const", "noexcept"}, name.text))
-      bodyEnd = position + takeBracketed(rest).size();
+        llvm::is_contained({")", "const", "noexcept"}, name.text)) {
+      ArrayRef<Token> body = takeBracketed(rest);
+      bodies[std::exchange(declared, "")].push_back(body);
+      bodyEnd = position + body.size();
+    }
     if (!rest.front().is("(") || !name.is(Token::Kind::Identifier) ||
-        !endsType(tokens[position - 2]))
+        name.is("operator") || !endsType(tokens[position - 2]))
       return;
+    declared = name.text;
     ArrayRef<Token> list = takeBracketed(rest.take_front(kMaxParameterTokens));
     ast::CppFunction found{findConstPointers(list.drop_front()),
                            getResultType(tokens.take_front(position - 1))};
@@ -125,6 +188,11 @@ frontend::scanCppFunctions(ArrayRef<Token> tokens) {
     if (all.resultType != found.resultType)
       all.resultType = "";
   });
+
+  llvm::StringSet<> uniform = findUniformNames(bodies);
+  hasHiddenDivergence |= bodies.contains("") && !uniform.contains("");
+  for (auto &[name, function] : functions)
+    function.isUniform = !hasHiddenDivergence && uniform.contains(name);
   return functions;
 }
 

@@ -190,14 +190,15 @@ FailureOr<std::string> IRGen::writeTemplateArg(const ast::Expr *expr) {
 
 /// `body` is an expression if there is a `result`, and otherwise statements.
 Entity IRGen::emitThunk(const Thunk &thunk, const std::string &body,
-                        Type result) {
+                        Type result, bool isUniform) {
   std::string symbol =
       ("croq_call_" + source->name.text + "_" + Twine(thunkCount++)).str();
   Type carrier = result ? getCarrier(result) : nullptr;
   auto call = verified(create<DeviceCallOp>(
       result ? getSignless(carrier) : nullptr, symbol, thunk.values,
       thunk.readOnly.empty() ? nullptr
-                             : builder.getDenseI64ArrayAttr(thunk.readOnly)));
+                             : builder.getDenseI64ArrayAttr(thunk.readOnly),
+      isUniform));
   if (!call)
     return Invalid();
 
@@ -265,7 +266,9 @@ Entity IRGen::emitForeignCall(const ast::CallExpr &call, Type result) {
                         callee && position < callee->constPointers.size() &&
                             callee->constPointers[position]),
            position);
-  return isValid ? emitThunk(thunk, text + ')', result) : Invalid();
+  if (!isValid)
+    return Invalid();
+  return emitThunk(thunk, text + ')', result, callee && callee->isUniform);
 }
 
 const ast::CallExpr *IRGen::getForeignCall(const ast::Expr *expr) {

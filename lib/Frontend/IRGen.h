@@ -206,7 +206,8 @@ private:
   Entity emitAddress(const ast::Expr *operand);
   Entity emitForeignOperand(const ast::Expr *expr);
   FailureOr<std::string> writeTemplateArg(const ast::Expr *expr);
-  Entity emitThunk(const Thunk &thunk, const std::string &body, Type result);
+  Entity emitThunk(const Thunk &thunk, const std::string &body, Type result,
+                   bool isUniform = false);
   Entity emitReservedCall(const ast::CallExpr &call);
   /// Null unless `expr` is a `call` or an intrinsic.
   const ast::CallExpr *getForeignCall(const ast::Expr *expr);

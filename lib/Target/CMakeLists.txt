@@ -3,6 +3,7 @@ croq_add_library(CroqArch Arch.cpp)
 croq_add_library(CroqSignature Signature.cpp LINK_LIBS MLIRIR)
 
 croq_add_library(CroqTarget
+  AssemblerErrors.cpp
   BFloat16.cpp
   Clang.cpp
   CodeGen.cpp

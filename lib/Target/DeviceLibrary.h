@@ -3,14 +3,15 @@
 #ifndef CROQ_LIB_TARGET_DEVICELIBRARY_H
 #define CROQ_LIB_TARGET_DEVICELIBRARY_H
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/Error.h"
 
 namespace croq {
 
-/// Links what `module` reaches of `bitcode`, which must then leave nothing
-/// undefined that neither libdevice nor the driver has.
-llvm::Error linkDeviceLibrary(llvm::Module &module, llvm::StringRef bitcode);
+/// Links what `module`, the translation of `kernels`, reaches of `bitcode`.
+mlir::LogicalResult linkDeviceLibrary(mlir::gpu::GPUModuleOp kernels,
+                                      llvm::Module &module,
+                                      llvm::StringRef bitcode);
 
 } // namespace croq
 

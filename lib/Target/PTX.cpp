@@ -166,10 +166,9 @@ FailureOr<std::string> croq::translateToPtx(gpu::GPUModuleOp module,
   if (!llvmModule)
     return failure();
 
-  if (!options.deviceLibrary.empty())
-    if (llvm::Error error =
-            linkDeviceLibrary(*llvmModule, options.deviceLibrary))
-      return emitError(module.getLoc(), std::move(error));
+  if (!options.deviceLibrary.empty() &&
+      failed(linkDeviceLibrary(module, *llvmModule, options.deviceLibrary)))
+    return failure();
   if (callsLibdevice(*llvmModule))
     if (llvm::Error error = linkLibdevice(*llvmModule))
       return emitError(module.getLoc(), std::move(error));

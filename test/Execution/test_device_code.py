@@ -130,6 +130,35 @@ __co__ void fragment(f16 [16, 16] a, f16 [16, 16] b, f32 [16, 16] c) {
   }
 }
 
+// All threads get the same tile, so they copy it together.
+__device__ int reversed(int tile, int count) { return max(count - 1 - tile, 0); }
+__co__ void scheduled(global f32 [R, 64] a, global f32 [R, 64] out) {
+  parallel b by 2 : block {
+    shared f32 [1, 64] row;
+    s32 step = b;
+    while (call reversed(step, R + 1)) {
+      s32 r = call reversed(step, R);
+      dma.copy a.subspan(1, 64).at(r, 0) => row;
+      sync.barrier : block;
+      parallel t by 64 : thread out.at(step, t) = row.at(0, 63 - t);
+      step += 2;
+    }
+  }
+}
+
+__device__ float cube(float x) { return x * x * x; }
+__co__ void in_apply(f32 [96, 64] a) {
+  parallel by 1 : block {
+    frag f32 [96, 64] x;
+    copy(x, a);
+    apply {i, j} in x.span x.at(i, j) = call cube(x.at(i, j));
+    copy(a, x);
+  }
+}
+
+extern "C" __device__ int namesake() { return 9; }
+__co__ void namesake(s32 [1] out) { parallel by 1 out.at(0) = call namesake(); }
+
 __co__ void large_index(global s32 [1] out, s64 n) {
   parallel by 1 with i in [n] out.at(0) = call lib::which(#i);
 }
@@ -207,6 +236,24 @@ def test_a_fragment_is_the_threads_share(calls):
     c = np.zeros((16, 16), np.float32)
     calls.fragment(a, b, c)
     np.testing.assert_array_equal(c, 2 * (a.astype(np.float32) @ b))
+
+
+def test_a_result_that_all_threads_share_can_steer_them(calls):
+    a, out = integers(7, 64), np.zeros((7, 64), np.float32)
+    calls.scheduled(a, out)
+    np.testing.assert_array_equal(out, a[::-1, ::-1])
+
+
+def test_a_call_for_each_element(calls):
+    a = integers(96, 64)
+    calls.in_apply(a)
+    np.testing.assert_array_equal(a, integers(96, 64) ** 3)
+
+
+def test_a_function_may_be_named_like_a_kernel(calls):
+    out = np.zeros(1, np.int32)
+    calls.namesake(out)
+    assert out[0] == 9
 
 
 def test_an_index_is_not_truncated(calls):
@@ -398,7 +445,16 @@ def test_assembly_labels_are_unique(build):
     [
         ("__device__ void f() { oops; }", "call f();", ":1:23: error: use of undeclared"),
         ("", "call f(1);", ":4:6: error: use of undeclared identifier 'f'"),
-        ("__device__ void f(int);", "call f(1);", "uses 'f(int)', which this file does not define"),
+        (
+            "__device__ void f(int);",
+            "call f(1);",
+            ":4:6: error: this call needs 'f(int)', which the file",
+        ),
+        (
+            "#ifdef __CUDA_ARCH__\n#define ID threadIdx.x\n#endif\n__device__ int f() { return ID; }",
+            "a.at(0, 0) = call f();",
+            ":7:19: error: this function can tell threads apart",
+        ),
         (
             "",
             "s = dma.copy.swiz<128> a => shared; call f(s.data);",

@@ -371,6 +371,8 @@ struct CppFunction {
   llvm::SmallBitVector constPointers;
   /// A scalar type of `.co`; empty if it is not known to be one.
   StringRef resultType;
+  /// Whether it is defined, with no sign that it tells threads apart.
+  bool isUniform = false;
 };
 
 struct TranslationUnit {

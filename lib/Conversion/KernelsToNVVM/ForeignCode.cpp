@@ -27,7 +27,10 @@ static LogicalResult lower(IRRewriter &rewriter, gpu::GPUModuleOp module,
     callee = LLVM::LLVMFuncOp::create(builder, call.getLoc(), call.getCallee(),
                                       type);
     callee.setConvergent(true);
+    callee->setAttr(kCalleeAttr, rewriter.getUnitAttr());
   }
+  if (call.getUniform())
+    callee->setAttr(kUniformAttr, rewriter.getUnitAttr());
   rewriter.replaceOpWithNewOp<LLVM::CallOp>(call, callee, call.getArguments());
   return success();
 }

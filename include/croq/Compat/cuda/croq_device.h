@@ -23,6 +23,7 @@
 #include <__clang_cuda_math.h>
 #undef CUDA_VERSION
 #include <__clang_cuda_cmath.h>
+#include <__clang_cuda_complex_builtins.h>
 // clang-format on
 
 #include "croq_floats.h"

@@ -100,7 +100,10 @@ static int64_t pickThreads(Prover &prover, ParallelOp block) {
          fragmentBytes > forMma * kFragmentRegisters * 4)
     forMma *= 2;
   // Every thread runs foreign code, which is written for a block of one.
-  block.walk([&](Operation *op) { forData = isForeignCode(op) ? 1 : forData; });
+  block.walk([&](Operation *op) {
+    if (isForeignCode(op) && !op->getParentOfType<ApplyOp>())
+      forData = 1;
+  });
   return forMma != 0 ? forMma
                      : static_cast<int64_t>(llvm::bit_floor<uint64_t>(forData));
 }

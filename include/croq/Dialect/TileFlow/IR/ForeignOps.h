@@ -14,11 +14,20 @@ namespace croq::tileflow {
 /// finds its headers.
 constexpr llvm::StringLiteral kDeviceSourceAttr = "tileflow.device_source";
 constexpr llvm::StringLiteral kIncludeDirsAttr = "tileflow.include_dirs";
+/// Lowering marks the declaration of each callee, and of a `uniform` one.
+constexpr llvm::StringLiteral kCalleeAttr = "tileflow.callee";
+constexpr llvm::StringLiteral kUniformAttr = "tileflow.uniform";
 
 /// Whether `op` runs code that the compiler cannot see into. Such code may ask
 /// which thread it is in, and takes the addresses of its spans.
 inline bool isForeignCode(mlir::Operation *op) {
   return llvm::isa<DeviceCallOp, AsmOp>(op);
+}
+
+/// Whether `op` is foreign code that may act differently in each thread.
+inline bool mayDiverge(mlir::Operation *op) {
+  auto call = llvm::dyn_cast<DeviceCallOp>(op);
+  return call ? !call.getUniform() : isForeignCode(op);
 }
 
 namespace detail {

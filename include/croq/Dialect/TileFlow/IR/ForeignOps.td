@@ -23,6 +23,9 @@ def TileFlow_DeviceCallOp : TileFlow_ForeignOp<"call"> {
     thread's own share. The callee may read and write the span's elements, or
     only read them if it is listed in `read_only`.
 
+    The result may differ between threads whatever the arguments, unless the
+    call is `uniform`. Linking refuses a callee that might break that promise.
+
     ```mlir
     %sum = tileflow.call "sum"(%tile, %n) read_only [0]
         : (!tileflow.span<shared f32 [64]>, i32) -> f32
@@ -32,10 +35,11 @@ def TileFlow_DeviceCallOp : TileFlow_ForeignOp<"call"> {
     Arg<StrAttr, "the function's symbol">:$callee,
     Arg<Variadic<AnyType>, "spans, integers, f32 and f64">:$arguments,
     Arg<OptionalAttr<DenseI64ArrayAttr>,
-        "the positions of spans that it does not write">:$read_only);
+        "the positions of spans that it does not write">:$read_only,
+    Arg<UnitAttr, "whether equal arguments give all threads one result">:$uniform);
   let results = (outs Optional<AnyType>:$result);
   let assemblyFormat = [{
-    $callee `(` $arguments `)` (`read_only` $read_only^)? attr-dict `:`
+    (`uniform` $uniform^)? $callee `(` $arguments `)` (`read_only` $read_only^)? attr-dict `:`
     functional-type($arguments, results)
   }];
 }
