@@ -57,6 +57,7 @@ Compilation::create(std::unique_ptr<llvm::MemoryBuffer> source,
   self->handler.warnings = options.warnings;
   self->lineInfo = options.lineInfo;
   self->clangFlags = options.clangFlags;
+  self->deviceLibrary = options.deviceLibrary;
   self->timingManager.setEnabled(options.timing);
   self->timing = self->timingManager.getRootScope();
   self->sourceMgr.AddNewSourceBuffer(std::move(source), SMLoc());

@@ -52,7 +52,8 @@ AssemblerErrorLocator::AssemblerErrorLocator(Operation *kernels, StringRef ptx)
     while (number-- > 1)
       rest = rest.split('\n').second;
     StringRef line = rest.split('\n').first.trim();
-    diagnostic = Diagnostic(findSource(kernels, line), diagnostic.getSeverity());
+    diagnostic =
+        Diagnostic(findSource(kernels, line), diagnostic.getSeverity());
     diagnostic << ("ptxas refuses '" + line + "': " + parts[3]).str();
     // The next handler prints it.
     return failure();

@@ -105,6 +105,7 @@ static py::tuple compileKernels(std::string_view source, py::handle settings) {
         if (!names.empty() &&
             failed(emitVariant(compilation, names.front(), outputs)))
           return mlir::failure();
+        outputs["device_library"] = compilation.getDeviceLibrary().value_or("");
         for (const std::string &path : compilation.getCppHeaders())
           if (auto file = llvm::MemoryBuffer::getFile(path))
             includes.emplace_back(path, (*file)->getBuffer());
@@ -138,15 +139,18 @@ void croq::python::populateCompile(py::module_ &module) {
       "source"_a, "options"_a);
   module.def(
       "compile_variant",
-      [](std::string_view source, py::handle settings,
-         const std::string &name) {
+      [](std::string_view source, py::handle settings, const std::string &name,
+         const std::string &deviceLibrary) {
         return run(
-            source, settings, [](CompileOptions &) {},
+            source, settings,
+            [&](CompileOptions &options) {
+              options.deviceLibrary = deviceLibrary;
+            },
             [&](Compilation &compilation, Outputs &outputs) {
               return emitVariant(compilation, name, outputs);
             });
       },
-      "source"_a, "options"_a, "name"_a);
+      "source"_a, "options"_a, "name"_a, "device_library"_a);
 
   module.def("find_tools", [] {
     py::dict paths;

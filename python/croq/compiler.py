@@ -46,8 +46,9 @@ class _Program:
         self.options = options
         self.digest = _cache.digest(json.dumps([key, record], sort_keys=True).encode())
 
-    def _continue(self, step: str, *arguments: str) -> dict[str, bytes]:
-        key = [self.digest, step, *arguments]
+    def _continue(self, step: str, *arguments: str | bytes) -> dict[str, bytes]:
+        # The digest covers all but a variant's name.
+        key = [self.digest, step, *arguments[:1]]
         if entry := _cache.read("kernels", key):
             return entry[1]
         _toolchain.prepare()
@@ -59,8 +60,9 @@ class _Program:
         return self._continue("compile_host")
 
     def get_variant(self, name: str) -> dict[str, bytes]:
-        is_fast = name == self.kernels["variant"].decode()
-        return self.kernels if is_fast else self._continue("compile_variant", name)
+        if name == self.kernels["variant"].decode():
+            return self.kernels
+        return self._continue("compile_variant", name, self.kernels["device_library"])
 
 
 class Kernels(Library):

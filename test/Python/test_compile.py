@@ -127,6 +127,22 @@ def test_later_steps_see_the_includes_of_the_first(tmp_path):
     assert (kernels.f(), value_of(tmp_path / "main.co")) == (1, 2)
 
 
+def test_headers_that_only_clang_reads_are_followed(tmp_path, compiles):
+    source = """#include <value.h>
+    __device__ int get() { return kValue; }
+    __co__ void fill(global s32 [N] x) { parallel i by N x.at(i) = call get(); }"""
+    fills = []
+    for value in [1, 1, 2]:
+        (tmp_path / "value.h").write_text(f"constexpr int kValue = {value};")
+        fills.append(croq.compile(source, include_dirs=[tmp_path], device="sim").fill)
+    assert len(compiles) == 2
+    # The general variant is compiled only now.
+    x = np.zeros((2, 3), np.int32)
+    for column, fill in enumerate(fills):
+        fill(x[:, column])
+    assert x.tolist() == [[1, 1, 2]] * 2
+
+
 def test_a_later_step_that_fails_raises_and_may_be_tried_again(monkeypatch):
     fill = croq.compile(FILL, defines={"THREADS": 32}, device="sim").fill
     x = np.zeros(4, np.int32)

@@ -6,7 +6,7 @@ if(NOT CROQ_CUDA_INCLUDE_DIR)
   return()
 endif()
 
-add_library(CroqMockDriver SHARED DriverDeclarations.cpp MockDriver.cpp MockStreams.cpp)
+add_library(CroqMockDriver SHARED DriverDeclarations.cpp MockDriver.cpp MockProgram.cpp MockStreams.cpp)
 target_include_directories(CroqMockDriver PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_include_directories(CroqMockDriver SYSTEM PRIVATE ${CROQ_CUDA_INCLUDE_DIR})
 target_compile_options(CroqMockDriver PRIVATE -fexceptions)

@@ -54,6 +54,18 @@ const int maxSharedBytes = 1024 * (capability == 90   ? 227
                                    : capability == 80 ? 163
                                                       : 99);
 
+const std::map<CUdevice_attribute, int> otherAttributes = {
+    {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
+    {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 48 * 1024},
+    {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
+    {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 64 * 1024},
+    {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 132},
+    {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 50 << 20},
+    {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
+    {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
+     maxSharedBytes + 1024},
+    {CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1}};
+
 Device *simulator = nullptr;
 /// Never destroyed, since contexts may be released as the process ends.
 const std::span<CUctx_st> primaryContexts = [] {
@@ -229,6 +241,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
     *value = capability % 10;
   else if (attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
     *value = maxSharedBytes;
+  else if (otherAttributes.contains(attribute))
+    *value = otherAttributes.at(attribute);
   else if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
     *value = static_cast<int>(DeviceProperties().multiprocessors);
   else

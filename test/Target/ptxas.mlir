@@ -8,8 +8,7 @@
 // RUN: llvm-readelf --symbols %t/out.cubin | FileCheck %s --check-prefix=CUBIN
 
 // MISSING: error: cannot find ptxas at '{{.*}}missing'; set CROQ_PTXAS to its path
-// REJECTED: rejected.mlir:2:1: error: ptxas failed:
-// REJECTED-NEXT: nonsense
+// REJECTED: rejected.mlir:4:5: error: ptxas refuses 'nonsense;'
 // TOO-OLD: error: {{.*}}setmaxnreg
 // NOTICE: warning: ptxas info {{.*}}(C7508)
 // CUBIN: FUNC GLOBAL {{.*}} kernel

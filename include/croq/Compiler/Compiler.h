@@ -39,6 +39,9 @@ struct CompileOptions {
   Warnings warnings = Warnings::Show;
   /// For each run of clang on the program's C++.
   std::vector<std::string> clangFlags;
+  /// What `getDeviceLibrary` gave for the same program, to spare a run of
+  /// clang.
+  std::string deviceLibrary;
   /// Prints the time of each step to standard error.
   bool timing = false;
   /// Sees the program as it was read, and the files that it came from.
@@ -89,6 +92,8 @@ public:
   /// The kernels and the host's C++, which `ImportOptions::cpp` gave.
   mlir::FailureOr<std::string> emitProgram(const CppSource &cpp,
                                            const ProgramOptions &options);
+  /// The bitcode of the C++ device functions; empty if kernels call none.
+  mlir::FailureOr<llvm::StringRef> getDeviceLibrary();
   /// The headers that clang has read so far, and the front end has not.
   llvm::ArrayRef<std::string> getCppHeaders() const { return cppHeaders; }
 
@@ -110,7 +115,6 @@ private:
   mlir::FailureOr<DeviceCode> compileFastVariant(bool needsCubin);
   mlir::FailureOr<std::string> compileEverything(bool forLibrary,
                                                  bool needsCubin = true);
-  mlir::FailureOr<llvm::StringRef> getDeviceLibrary();
   mlir::LogicalResult loadJit();
   mlir::LogicalResult
   runPasses(mlir::Operation *op,
