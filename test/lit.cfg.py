@@ -28,6 +28,8 @@ config.environment["PATH"] = os.pathsep.join(
     ]
 )
 
+config.environment["CROQ_CACHE_DIR"] = os.path.join(config.test_exec_root, "cache")
+
 # Projects that tests build use the same tools as this one.
 config.environment.update(
     CC=config.c_compiler,

@@ -7,6 +7,7 @@ croq_add_library(CroqTarget
   BFloat16.cpp
   Clang.cpp
   CodeGen.cpp
+  CompatHeaders.cpp
   DeviceLibrary.cpp
   Header.cpp
   Host.cpp
@@ -43,4 +44,4 @@ foreach(header IN LISTS headers ITEMS Runtime/CAPI.h Runtime/Program.h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/${header})
 endforeach()
 file(CONFIGURE OUTPUT CompatHeaders.inc CONTENT "@table@" @ONLY)
-set_property(SOURCE Clang.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+set_property(SOURCE CompatHeaders.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

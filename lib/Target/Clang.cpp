@@ -1,6 +1,7 @@
 //===- Clang.cpp - Compiling the C++ of a .co file ------------------------===//
 
 #include "croq/Target/Clang.h"
+#include "CompatHeaders.h"
 #include "croq/Target/Toolchain.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
@@ -8,21 +9,14 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 using namespace croq;
 namespace fs = llvm::sys::fs;
 
-/// The path below include/croq and the text of each header. They are built in,
-/// so that the compiler has them wherever it is linked or installed.
-static constexpr std::pair<StringLiteral, StringLiteral> kHeaders[] = {
-#include "CompatHeaders.inc"
-};
-
-/// Beside Croq's `choreo.h`, which `#include "choreo.h"` then finds first.
-static constexpr StringLiteral kSourceName = "croq/Compat/source.cu";
+static constexpr StringLiteral kPrelude = "/croq/Compat/croq_prelude.h";
 
 ClangJob::ClangJob(Location loc, ArrayRef<std::string> includeDirs,
                    ArrayRef<std::string> flags)
@@ -40,17 +34,9 @@ std::string ClangJob::getPath(const Twine &name) const {
 }
 
 LogicalResult ClangJob::writeFile(const Twine &name, StringRef text) {
-  std::string path = getPath(name);
-  (void)fs::create_directories(llvm::sys::path::parent_path(path));
-  std::error_code code;
-  llvm::raw_fd_ostream os(path, code);
-  if (!code) {
-    os << text;
-    os.close();
-    code = os.error();
-    os.clear_error();
-  }
-  return code ? emitError(loc, llvm::createFileError(path, code)) : success();
+  if (llvm::Error error = writeNewFile(getPath(name), text))
+    return emitError(loc, std::move(error));
+  return success();
 }
 
 FailureOr<std::string> ClangJob::readFile(StringRef name) {
@@ -61,25 +47,12 @@ FailureOr<std::string> ClangJob::readFile(StringRef name) {
   return (*buffer)->getBuffer().str();
 }
 
-LogicalResult ClangJob::prepare(StringRef source) {
-  if (std::error_code code = fs::createUniqueDirectory("croq", directory))
-    return mlir::emitError(loc, "cannot make a temporary directory: ")
-           << code.message();
-  for (auto [name, text] : kHeaders)
-    if (failed(writeFile("croq/" + name, text)))
-      return failure();
-  return writeFile(kSourceName, source);
-}
-
 //===----------------------------------------------------------------------===//
 // Processes
 //===----------------------------------------------------------------------===//
 
-LogicalResult ClangJob::start(Arguments arguments) {
-  llvm::Expected<std::string> clang = findClang();
-  if (!clang)
-    return emitError(loc, clang.takeError());
-  SmallVector<StringRef> command = {*clang, "--driver-mode=g++",
+LogicalResult ClangJob::start(const Arguments &arguments) {
+  SmallVector<StringRef> command = {clang, "--driver-mode=g++",
                                     "-Qunused-arguments"};
   llvm::append_range(command, arguments);
   llvm::append_range(command, flags);
@@ -87,28 +60,13 @@ LogicalResult ClangJob::start(Arguments arguments) {
   (void)fs::remove(log);
   bool cannotRun = false;
   llvm::sys::ProcessInfo started =
-      llvm::sys::ExecuteNoWait(*clang, command, /*Env=*/std::nullopt,
+      llvm::sys::ExecuteNoWait(clang, command, /*Env=*/std::nullopt,
                                {StringRef(), StringRef(log), StringRef(log)},
                                /*MemoryLimit=*/0, &cause, &cannotRun);
   if (cannotRun)
-    return mlir::emitError(loc, "cannot run '") << *clang << "': " << cause;
+    return mlir::emitError(loc, "cannot run '") << clang << "': " << cause;
   process = started;
   return success();
-}
-
-LogicalResult ClangJob::startCompiler(Arguments arguments) {
-  llvm::append_values(
-      arguments, "-std=c++17", "-nocudainc", "-nocudalib",
-      "--cuda-path=" + getPath("none"), "-fno-caret-diagnostics",
-      "-ffile-prefix-map=" + getPath("="),
-      // GCC takes these, and so does nvcc.
-      "-Wno-c++11-narrowing", "-Wno-vla-cxx-extension", "-Xclang",
-      "-header-include-file", "-Xclang", getPath("headers"), "-I",
-      getPath("croq/Compat"), "-I", getPath("croq/Compat/cuda"), "-include",
-      getPath("croq/Compat/croq_prelude.h"), "-c", getPath(kSourceName));
-  for (const std::string &includeDir : includeDirs)
-    llvm::append_values(arguments, "-I", includeDir);
-  return start(std::move(arguments));
 }
 
 bool ClangJob::wait() {
@@ -146,8 +104,9 @@ static std::vector<std::vector<Message>> parseLog(StringRef log,
 }
 
 LogicalResult ClangJob::report(bool hasSucceeded) {
-  std::string log = llvm::join(
-      llvm::split(readFile("log").value_or(""), getPath("")), /*Separator=*/"");
+  std::string log =
+      llvm::join(llvm::split(readFile("log").value_or(""), headers + "/"),
+                 /*Separator=*/"");
   bool sawError = false;
   for (ArrayRef<Message> group : parseLog(log, loc.getContext())) {
     const Message &first = group.front();
@@ -164,61 +123,120 @@ LogicalResult ClangJob::report(bool hasSucceeded) {
 }
 
 std::vector<std::string> ClangJob::getHeaders() const {
-  std::vector<std::string> headers;
+  std::vector<std::string> paths;
   if (auto list = llvm::MemoryBuffer::getFile(getPath("headers")))
     for (StringRef path : llvm::split((*list)->getBuffer(), '\n'))
-      if (!path.empty() && !path.starts_with(directory))
-        headers.push_back(path.str());
-  return headers;
+      if (!path.empty() && !path.starts_with(headers))
+        paths.push_back(path.str());
+  return paths;
 }
 
 //===----------------------------------------------------------------------===//
-// Device and host
+// Compiling
 //===----------------------------------------------------------------------===//
+
+ClangJob::Arguments ClangJob::getCompilerArguments() const {
+  Arguments arguments = mode;
+  llvm::append_values(
+      arguments, "-x", "cuda", "-c", "-std=c++17", "-nocudainc", "-nocudalib",
+      // No toolkit is there, so clang cannot object to one's version.
+      "--cuda-path=" + headers, "-fno-caret-diagnostics",
+      "-ffile-prefix-map=" + headers + "/=",
+      // A lambda of the host would otherwise take the device's `max`.
+      "-fgpu-exclude-wrong-side-overloads",
+      // GCC takes these, and so does nvcc.
+      "-Wno-c++11-narrowing", "-Wno-vla-cxx-extension", "-I",
+      headers + "/croq/Compat", "-I", headers + "/croq/Compat/cuda");
+  return arguments;
+}
+
+/// Reading the headers takes most of clang's time, so they are precompiled.
+/// Sets `precompiled` if that works.
+void ClangJob::findPrecompiledHeader() {
+  headers = getCachedCompatHeaders(clang);
+  if (headers.empty())
+    return;
+  std::string key = llvm::join(llvm::concat<std::string>(mode, flags), "\n");
+  std::string path =
+      headers + "/" + llvm::utohexstr(llvm::xxh3_64bits(key)) + ".pch";
+  Arguments arguments = getCompilerArguments();
+  llvm::append_values(arguments, "-Xclang", "-emit-pch",
+                      "-fpch-instantiate-templates", headers + kPrelude.str(),
+                      "-o", path);
+  if (fs::exists(path) || (succeeded(start(arguments)) && wait()))
+    precompiled = path;
+}
+
+LogicalResult ClangJob::startCompiler() {
+  if (precompiled.empty()) {
+    headers = directory.str();
+    if (llvm::Error error = writeCompatHeaders(headers))
+      return emitError(loc, std::move(error));
+  }
+  Arguments arguments = getCompilerArguments();
+  if (precompiled.empty())
+    llvm::append_values(arguments, "-include", headers + kPrelude.str());
+  else
+    llvm::append_values(arguments, "-include-pch", precompiled);
+  for (const std::string &includeDir : includeDirs)
+    llvm::append_values(arguments, "-I", includeDir);
+  (void)fs::remove(getPath("headers"));
+  llvm::append_values(arguments, "-Xclang", "-header-include-file", "-Xclang",
+                      getPath("headers"), getPath("source/input.cu"), "-o",
+                      getPath("compiled"));
+  return start(arguments);
+}
+
+LogicalResult ClangJob::startCompiling(StringRef source, Arguments arguments) {
+  if (llvm::Error error = findClang().moveInto(clang))
+    return emitError(loc, std::move(error));
+  if (std::error_code code = fs::createUniqueDirectory("croq", directory))
+    return mlir::emitError(loc, "cannot make a temporary directory: ")
+           << code.message();
+  if (failed(writeFile("source/input.cu", source)))
+    return failure();
+  mode = std::move(arguments);
+  findPrecompiledHeader();
+  return startCompiler();
+}
+
+LogicalResult ClangJob::finishCompiling() {
+  bool hasSucceeded = wait();
+  // The precompiled header may be damaged, or older than the system's headers.
+  if (!hasSucceeded && !precompiled.empty()) {
+    std::string suspect = std::exchange(precompiled, "");
+    if (failed(startCompiler()))
+      return failure();
+    hasSucceeded = wait();
+    if (hasSucceeded)
+      (void)fs::remove(suspect);
+  }
+  return report(hasSucceeded);
+}
 
 FailureOr<std::string> ClangJob::compileForDevice(StringRef source,
                                                   const Arch &arch) {
-  Arguments arguments = {"--cuda-device-only",
-                         ("--cuda-gpu-arch=" + arch.name).str(),
-                         "--cuda-feature=+ptx" +
-                             std::to_string(arch.ptxVersion),
-                         "-fcuda-short-ptr",
-                         "-O2",
-                         "-emit-llvm"};
-  if (failed(prepare(source)))
+  if (failed(startCompiling(
+          source, {"--cuda-device-only", ("--cuda-gpu-arch=" + arch.name).str(),
+                   "--cuda-feature=+ptx" + std::to_string(arch.ptxVersion),
+                   "-fcuda-short-ptr", "-O2", "-emit-llvm"})) ||
+      failed(finishCompiling()))
     return failure();
-  llvm::append_values(arguments, "-o", getPath("device.bc"));
-  // The host's API takes most of the time, and only host code needs it.
-  Arguments quick = arguments;
-  llvm::append_values(quick, "-DCROQ_WITHOUT_HOST_API", "-Wfatal-errors");
-  if (failed(startCompiler(quick)))
-    return failure();
-  bool hasSucceeded = wait();
-  if (!hasSucceeded) {
-    if (failed(startCompiler(arguments)))
-      return failure();
-    hasSucceeded = wait();
-  }
-  if (failed(report(hasSucceeded)))
-    return failure();
-  return readFile("device.bc");
+  return readFile("compiled");
 }
 
 LogicalResult ClangJob::startForHost(StringRef source, StringRef device) {
-  if (failed(prepare(source)))
-    return failure();
-  Arguments arguments = {"--cuda-host-only", "-O1", "-fPIC", "-o",
-                         getPath("host.o")};
-  if (!device.empty())
-    arguments.push_back(("-DCROQ_CHOSEN_DEVICE=\"" + device + "\"").str());
-  return startCompiler(arguments);
+  std::string choice =
+      device.empty() ? "" : ("CROQ_CHOOSE_DEVICE(\"" + device + "\")\n").str();
+  return startCompiling(choice + source.str(),
+                        {"--cuda-host-only", "-O1", "-fPIC"});
 }
 
 FailureOr<std::string>
 ClangJob::link(StringRef kernels, std::optional<StringRef> runtimeDirectory) {
-  if (failed(report(wait())) || failed(writeFile("kernels.o", kernels)))
+  if (failed(finishCompiling()) || failed(writeFile("kernels.o", kernels)))
     return failure();
-  Arguments arguments = {getPath("host.o"), getPath("kernels.o"), "-o",
+  Arguments arguments = {getPath("compiled"), getPath("kernels.o"), "-o",
                          getPath("linked")};
   if (runtimeDirectory)
     llvm::append_values(arguments, "-L", runtimeDirectory->str(),

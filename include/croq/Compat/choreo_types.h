@@ -53,11 +53,6 @@ using float_e4m3_t = f8_e4m3;
 using float_e5m2_t = f8_e5m2;
 using stream_t = cudaStream_t;
 
-template <typename T, size_t Rank>
-class spanned_view;
-template <typename T, size_t Rank>
-class spanned_data;
-
 template <typename T>
 __co_any__ float to_f32(T value) {
   return static_cast<float>(value);

@@ -5,11 +5,7 @@
 
 #include "cuda/croq_device.h"
 
-#ifdef CROQ_WITHOUT_HOST_API
-#include "choreo_types.h"
-#else
 #include "choreo.h"
-#endif
 
 using namespace choreo;
 
@@ -39,12 +35,11 @@ using namespace choreo;
         croq_entry_##name, __VA_ARGS__);                                       \
   }
 
-#ifdef CROQ_CHOSEN_DEVICE
 /// It runs before the constructors of globals, which may use the device.
-__attribute__((constructor(101))) static void croqChooseDevice() {
-  croqProgramChooseDevice(CROQ_CHOSEN_DEVICE);
-}
-#endif
+#define CROQ_CHOOSE_DEVICE(name)                                               \
+  __attribute__((constructor(101))) static void croqChooseDevice() {           \
+    croqProgramChooseDevice(name);                                             \
+  }
 #endif
 
 #endif // CROQ_COMPAT_CROQ_PRELUDE_H

@@ -51,15 +51,25 @@ private:
   std::string getPath(const llvm::Twine &name) const;
   mlir::LogicalResult writeFile(const llvm::Twine &name, llvm::StringRef text);
   mlir::FailureOr<std::string> readFile(llvm::StringRef name);
-  mlir::LogicalResult prepare(llvm::StringRef source);
-  mlir::LogicalResult start(Arguments arguments);
-  mlir::LogicalResult startCompiler(Arguments arguments);
+  mlir::LogicalResult start(const Arguments &arguments);
   bool wait();
   mlir::LogicalResult report(bool hasSucceeded);
 
+  Arguments getCompilerArguments() const;
+  void findPrecompiledHeader();
+  mlir::LogicalResult startCompiler();
+  mlir::LogicalResult startCompiling(llvm::StringRef source,
+                                     Arguments arguments);
+  mlir::LogicalResult finishCompiling();
+
   mlir::Location loc;
   Arguments includeDirs, flags;
+  /// The flags that choose the host or a device.
+  Arguments mode;
+  std::string clang;
   llvm::SmallString<128> directory;
+  /// The directory of Croq's headers, and their precompiled form if it is used.
+  std::string headers, precompiled;
   std::optional<llvm::sys::ProcessInfo> process;
 };
 
