@@ -451,7 +451,8 @@ def test_assembly_labels_are_unique(build):
             ":4:6: error: this call needs 'f(int)', which the file",
         ),
         (
-            "#ifdef __CUDA_ARCH__\n#define ID threadIdx.x\n#endif\n__device__ int f() { return ID; }",
+            "#ifdef __CUDA_ARCH__\n#define ID threadIdx.x\n#endif\n"
+            "__device__ int f() { return ID; }",
             "a.at(0, 0) = call f();",
             ":7:19: error: this function can tell threads apart",
         ),
