@@ -32,3 +32,18 @@ def test_an_atomic_on_a_byte_leaves_its_neighbour_to_others(build, arch):
     a, sums, out = numbers(11, dtype=np.uint8), *blank(2, 11, dtype=np.uint8)
     build(source, arch=arch).f(a, sums, out)
     assert_array_equal([sums, out], [2 * a, 2 * a])
+
+
+def test_a_view_inside_its_array_ends_within_a_wide_access(build):
+    source = """
+    __co__ void f(global f64 [R, C] a, global f64 [R, C] b) {
+      parallel p by 1 : block, t by 1 : thread {
+        frag f64 [2, 5] v;
+        copy(v, a.subspan(2, 5).at(1, 0));
+        copy(b.subspan(2, 5).at(0, 0), v);
+      }
+    }"""
+    a, b, expected = numbers(4, 8, dtype=np.float64), *blank(2, 4, 8, dtype=np.float64)
+    build(source).f(a, b)
+    expected[:2, :5] = a[2:, :5]
+    assert_array_equal(b, expected)

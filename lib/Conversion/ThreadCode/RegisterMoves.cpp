@@ -234,7 +234,8 @@ private:
       if (cuts.offset == 0)
         return;
       Value isCut = code.emitConditions({cuts.offset - 1});
-      if (interior)
+      // Inside its parents, a view can still end before the registers do.
+      if (interior && !overhangs())
         isCut = emitAndNot(isCut, code.emitConditions(*interior));
       code.whenTrue(isCut, [&] {
         forEachRun([&](const Run &run, const Poly &first, Value isWhole) {
