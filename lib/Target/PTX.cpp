@@ -48,6 +48,8 @@ static void initializeNVPTX() {
   // Code that is merged or moved keeps a line, for profiles and reports.
   setLLVMOption("pick-merged-source-locations", "true");
   setLLVMOption("use-unknown-locations", "Disable");
+  // Below this many blocks, CodeGenPrepare starts over after each change.
+  setLLVMOption("cgpp-huge-func", "128");
   // libdevice otherwise takes approximate roots and quotients.
   setLLVMOption("nvvm-reflect-add", "__CUDA_PREC_SQRT=1");
   setLLVMOption("nvvm-reflect-add", "__CUDA_PREC_DIV=1");
@@ -76,10 +78,30 @@ namespace {
 struct NoStrengthReduction : llvm::OptPassGate {
   bool isEnabled() const override { return true; }
   bool shouldRunPass(StringRef name, StringRef) const override {
-    return name != "Loop Strength Reduction";
+    return name != "Loop Strength Reduction" &&
+           !(isSprawling && (name == "slsr" || name == "codegenprepare"));
   }
+  /// Also leaves out two passes that would take quadratic time.
+  bool isSprawling = false;
 };
 } // namespace
+
+/// Whether it has very many blocks, or a very long chain of integer operations.
+static bool isSprawling(const llvm::Function &function) {
+  constexpr unsigned kMaxBlocks = 512, kMaxLength = 128;
+  llvm::DenseMap<const llvm::Value *, unsigned> lengths;
+  for (const llvm::Instruction &instruction : llvm::instructions(function)) {
+    if (!isa<llvm::BinaryOperator, llvm::CastInst>(instruction) ||
+        !instruction.getType()->isIntegerTy())
+      continue;
+    unsigned longest = 0;
+    for (const llvm::Value *operand : instruction.operands())
+      longest = std::max(longest, lengths.lookup(operand));
+    if ((lengths[&instruction] = longest + 1) > kMaxLength)
+      return true;
+  }
+  return function.size() > kMaxBlocks;
+}
 
 static bool callsLibdevice(const llvm::Module &module) {
   return llvm::any_of(module, [](const llvm::Function &function) {
@@ -177,6 +199,7 @@ FailureOr<std::string> croq::translateToPtx(gpu::GPUModuleOp module,
       setAttributes(function);
 
   runLLVMPasses(*llvmModule, *machine, kPipeline);
+  gate.isSprawling = llvm::any_of(*llvmModule, isSprawling);
   return emitMachineCode(module.getLoc(), *llvmModule, *machine,
                          llvm::CodeGenFileType::AssemblyFile);
 }
