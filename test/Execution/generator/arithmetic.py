@@ -68,7 +68,10 @@ def assignment(scope, dest, indices, storages):
 
 def apply(scope):
     storages = ("global", "shared", "frag", "frag")
-    dest = operands.dest(scope, draw_shape(scope), storages=storages)
+    update(scope, operands.dest(scope, draw_shape(scope), storages=storages))
+
+
+def update(scope, dest):
     indices = [scope.program.name("i") for _ in dest.shape]
     text, step = assignment(scope, dest, indices, ANYWHERE)
     scope.emit(f"apply {{{commas(indices)}}} in {dest}.span {text}", step)

@@ -53,13 +53,26 @@ def branch(scope):
     choice, sides = scope.index(2), [fill(scope.nested(), 2)]
     if scope.program.chance(0.5):
         sides.append(fill(scope.nested(), 1))
+    keyword = (
+        scope.program.choice(["if", "inthreads"]) if scope.member and len(sides) == 1 else "if"
+    )
     for value, side in enumerate(sides):
 
         def step(env, value=value, side=side):
             if choice.value(env) == value:
                 side.run(env)
 
-        scope.emit_region("else" if value else f"if ({choice} == 0)", side, step)
+        scope.emit_region("else" if value else f"{keyword} ({choice} == 0)", side, step)
+
+
+def while_loop(scope):
+    if is_crowded(scope):
+        return transfers.copy(scope)
+    k = scope.program.variable("k", scope.program.choice([0, 1, 2, 3]))
+    inner = fill(scope.nested([k]), 2)
+    inner.emit(f"{k.name} += 1;")
+    scope.emit(f"mutable int {k.name} = 0;")
+    scope.emit_loop(f"while ({k.name} < {k.bound})", inner, {k.name: range(k.count)})
 
 
 def pipelined_scope(scope, variables, depth):

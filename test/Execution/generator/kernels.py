@@ -9,6 +9,7 @@ from generator.program import SHARED_BYTES, Program
 
 STATEMENTS = {
     transfers.copy: 3,
+    transfers.uneven_copy: 1,
     transfers.transpose: 2,
     transfers.pad: 2,
     transfers.combine: 1,
@@ -24,6 +25,7 @@ STATEMENTS = {
     products.multiply: 2,
     products.multiply_in_loop: 1,
     control.loop: 2,
+    control.while_loop: 0.5,
     control.branch: 1,
     control.pipeline: 3,
     control.level: 2,
@@ -68,8 +70,9 @@ def add_kernel(program, statements):
 def add_gemm(program):
     """Large tiles and deep pipelines, with other statements around and inside the loop."""
     kernel = Kernel(program, None)
+    program.arch = program.choice([program.arch, "sm_90a"])
     tiles = program.choice([(64, 64), (64, 128), (128, 64), (128, 128), (128, 256), (256, 128)])
-    counts = program.choice([(1, 1), (1, 2), (2, 1), (2, 2), (3, 1), (2, 3)])
+    counts = program.choice([(1, 1), (1, 2), (2, 1), (2, 2), (5, 1), (2, 3), (3, 3)])
     row, column = (
         program.variable("b", count, tile)._replace(tile=tile)
         for count, tile in zip(counts, tiles, strict=True)
@@ -80,7 +83,9 @@ def add_gemm(program):
     def write_body(block):
         kernel.add_statements(block, program.choice([0, 0, 0, 1]))
         if is_one_tile:
-            return products.large_product(block, row, column)
+            for _ in range(program.choice([1, 1, 1, 1, 2])):
+                products.large_product(block, row, column)
+            return
         products.large_product(inner := block.nested([column]), row, column)
         control.emit_foreach(block, close(inner), [column], "")
 
@@ -98,7 +103,7 @@ def generate(seed):
     """A program, and what its arrays must hold after the call."""
     for attempt in range(100):
         program = Program(seed * 100 + attempt)
-        if program.chance(0.12):
+        if program.chance(0.15):
             add_gemm(program)
         elif program.chance(0.1):
             add_kernel(program, 2)

@@ -14,14 +14,14 @@ ANYWHERE = (*MEMORY, "frag", "frag")
 EXTENTS = [1, 2, 3, 4, 5, 8, 8, 12, 16, 16, 24, 32, 32, 33, 48, 64, 64, 100, 128, 260]
 
 
-def draw_shape(scope, rank=None):
+def draw_shape(scope):
     """Often that of a span in use, so that data flows on."""
     program = scope.program
     limit = {"thread": 16, "group": 512}.get(scope.level, 2048)
-    known = [s.shape for s in scope.spans if s.size <= limit and rank in (None, s.rank)]
+    known = [span.shape for span in scope.spans if span.size <= limit or span.storage == "frag"]
     if known and program.chance(0.6):
         return program.choice(known[-4:])
-    rank = rank or program.choice([1, 2, 2, 2, 2, 3, 3, 4])
+    rank = program.choice([1, 2, 2, 2, 2, 3, 3, 4])
     while math.prod(shape := tuple(program.choices(EXTENTS, k=rank))) > limit:
         pass
     return shape

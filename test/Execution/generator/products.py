@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from generator import control, operands, transfers
+from generator import arithmetic, control, operands, transfers
 from generator.model import TYPES, Span
 
 # The types of A, B and the accumulator.
@@ -130,6 +130,8 @@ def loop_along_k(scope, product, outer=((), ())):
         sides.append(operands.into_new_buffer(inner, "dma.copy", tile, shape))
     scope.kernel.add_statements(inner, int(program.chance(0.15)))
     product.multiply(inner, *sides)
+    if program.chance(0.15):
+        arithmetic.update(inner, product.accumulator)
     scope.kernel.add_statements(inner, int(program.chance(0.2)))
     header = f"foreach {k.name} in {k.bound} : pipeline({depth})"
     scope.emit_loop(header, operands.close(inner), {k.name: range(k.count)})
@@ -150,6 +152,8 @@ def large_product(scope, row, column):
     loop_along_k(scope, product, outer)
     if not product.accumulator:
         return
+    if program.chance(0.3):
+        arithmetic.update(scope, product.accumulator)
     scope.kernel.add_statements(scope, program.choice([0, 0, 1, 2]))
     outer[0] = [v for v in scope.variables if v != column]
     product.store(scope, outer)

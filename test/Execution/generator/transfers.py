@@ -1,10 +1,13 @@
 """Copies, transposes, pads and atomic transfers."""
 
 import numpy as np
+from arrays import window
 from tilings import commas
 
 from generator import operands
+from generator.model import constant
 from generator.operands import MEMORY, draw_shape, draw_type, into_new_buffer
+from generator.views import tile
 
 COMBINERS = {"add": np.add, "min": np.minimum, "max": np.maximum}
 
@@ -48,6 +51,22 @@ def transfer(scope, kind, source, shape, change):
 def copy(scope):
     source = operands.source(scope, draw_shape(scope), storages=MEMORY)
     transfer(scope, "dma.copy", source, source.shape, np.copy)
+
+
+def uneven_copy(scope):
+    """It moves the overlap of two shapes, and fills the rest of a shared destination."""
+    source = operands.source(scope, draw_shape(scope), storages=("global", "shared"))
+    shape = tuple(max(n + scope.program.choice([-8, -1, 0, 0, 1, 8]), 1) for n in source.shape)
+    storages = ("global",) if scope.is_pipelined else ("global", "shared")
+    dest = operands.dest(scope, shape, source.type, storages, [source])
+    origin, extents = [0] * source.rank, [*map(scope.program.number, source.shape)]
+    # Static shapes must agree.
+    source = tile(source, source.shape, [*map(constant, origin)], extents=extents)
+    mask = dest.storage == "shared" or window(np.ones(source.shape, bool), shape, origin)
+    scope.emit(
+        f"dma.copy {source} => {dest};",
+        lambda env: dest.store(env, window(source.load(env), shape, origin), mask),
+    )
 
 
 def transpose(scope):
