@@ -1,1 +1,1 @@
-croq_add_tool(croq-opt croq-opt.cpp LINK_LIBS CroqInitAll MLIROptLib)
+croq_add_tool(croq-opt croq-opt.cpp LINK_LIBS CroqCompiler CroqInitAll MLIROptLib)

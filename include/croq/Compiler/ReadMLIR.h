@@ -12,6 +12,11 @@ namespace croq {
 mlir::OwningOpRef<mlir::ModuleOp> readMLIR(llvm::SourceMgr &sourceMgr,
                                            mlir::MLIRContext *context);
 
+/// Reports a main file that would crash MLIR's readers, and leaves other errors
+/// to them. `readMLIR` starts with this.
+mlir::LogicalResult screenMLIR(llvm::SourceMgr &sourceMgr,
+                               mlir::MLIRContext *context);
+
 } // namespace croq
 
 #endif // CROQ_COMPILER_READMLIR_H

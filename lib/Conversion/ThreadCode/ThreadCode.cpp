@@ -164,7 +164,28 @@ void croq::requestUnrolling(Operation *loop, int64_t count) {
                                               {}, {}, {}, {}, {}));
 }
 
+/// Whether an element of a fragment is in a register that the code can name.
+static bool isAtHand(Operation *access, Value span, ValueRange indices) {
+  if (getSpanType(span).getStorage() != Storage::Register)
+    return true;
+  auto apply = access->getParentOfType<ApplyOp>();
+  auto isOwnIndex = [&](Value index, int64_t extent) {
+    if (auto shift = index.getDefiningOp<arith::AddIOp>();
+        shift && getConstantIntValue(shift.getRhs()))
+      index = shift.getLhs();
+    return extent == 1 ||
+           (apply && apply.getLayout() &&
+            llvm::is_contained(apply.getBody()->getArguments(), index));
+  };
+  return llvm::all_of_zip(indices, getSpanType(span).getShape(), isOwnIndex);
+}
+
 static bool isPlanned(Operation *op) {
+  if (auto load = dyn_cast<LoadOp>(op))
+    return isAtHand(op, load.getSpan(), load.getIndices());
+  if (auto store = dyn_cast<StoreOp>(op);
+      store && !isAtHand(op, store.getSpan(), store.getIndices()))
+    return false;
   if (isa<PadOp, TransposeOp, WaitOp, AllReduceOp>(op))
     return false;
   if (auto launch = dyn_cast<LaunchOp>(op))

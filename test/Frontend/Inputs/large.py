@@ -29,6 +29,8 @@ PROGRAMS = {
     "chain": lambda: chain("{0}", "1"),
     "doubling": lambda: chain("{0} {0}", ""),
     "arguments": lambda: "#define F(x) x\n" + function("x = " + "F(" * n + "1" + ")" * n + ";"),
+    "unroll": lambda: function(f"foreach i in {n} : unroll foreach j in 99 : unroll({n}) x += j;"),
+    "includes": lambda: "#include FILE\n" * n + function(""),
     "blank": lambda: " " * n,
 }
 print(PROGRAMS[kind]())

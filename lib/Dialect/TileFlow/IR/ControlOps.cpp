@@ -186,6 +186,22 @@ void ForeachOp::print(OpAsmPrinter &printer) {
   printBody(printer, *this);
 }
 
+static LogicalResult verifyUnrolling(ForeachOp innermost) {
+  constexpr uint64_t kMaxCopies = 1024;
+  uint64_t copies = 1;
+  for (ForeachOp loop = innermost; loop;
+       loop = loop->getParentOfType<ForeachOp>()) {
+    uint64_t trips =
+        getConstantIntValue(loop.getBounds().back()).value_or(INT64_MAX);
+    copies = llvm::SaturatingMultiply(
+        copies, std::min(trips, loop.getUnroll().value_or(1)));
+  }
+  if (copies <= kMaxCopies)
+    return success();
+  return emitError(innermost.getLoc(), "unrolling would make more than ")
+         << kMaxCopies << " copies of this loop's body";
+}
+
 LogicalResult ForeachOp::verify() {
   if (getBounds().empty())
     return emitOpError("needs an index");
@@ -193,7 +209,7 @@ LogicalResult ForeachOp::verify() {
     if (!list.empty() && list.size() != getBounds().size())
       return emitOpError() << "needs a start and a step for each of its "
                            << getBounds().size() << " indices, or for none";
-  return success();
+  return getUnroll() ? verifyUnrolling(*this) : success();
 }
 
 //===----------------------------------------------------------------------===//
@@ -339,6 +355,9 @@ void LaunchOp::print(OpAsmPrinter &printer) {
 }
 
 LogicalResult LaunchOp::verify() {
+  if (auto [bounds, threads, shared] = getProperties().operandSegmentSizes;
+      threads != 1)
+    return emitOpError("needs one count of threads");
   if (getBounds().size() > 3)
     return emitOpError() << "has a grid of at most 3 dimensions, not "
                          << getBounds().size();

@@ -90,10 +90,11 @@ private:
 
   Value allocateArray(AllocOp like, int64_t count, Polys shape) {
     shape.insert(shape.begin(), count);
-    return buildAlloc(builder, like.getLoc(), Storage::Shared,
-                      like.getType().getElementType(),
-                      IndexEmitter(prover, builder).emitFolded(shape),
-                      like.getName().value_or(""), like.getImplicit());
+    AllocOp array = buildAlloc(builder, like.getLoc(), Storage::Shared,
+                               like.getType().getElementType(),
+                               IndexEmitter(prover, builder).emitFolded(shape),
+                               like.getName().value_or(""), like.getImplicit());
+    return array ? array.getResult() : Value();
   }
 
   LogicalResult checkSizes() {

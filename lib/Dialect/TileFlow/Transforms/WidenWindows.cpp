@@ -96,6 +96,7 @@ static void widen(CopyOp copy, ArrayRef<Access> writes) {
       prover.ceilDiv(shape[last] + prover.getRange(skew).high, width) * width;
   if (columns == shape[last] || shape != prover.getShape(copy.getDest()) ||
       llvm::is_contained(shape, 0) ||
+      prover.getRange(product(shape)).low > getArch(copy).maxSharedBytes ||
       prover.getRange(shape[last]).high < 2 * width ||
       !source.isContiguousAlong(last) ||
       source.getVectorWidth(last, width, skew) != width)
