@@ -16,6 +16,13 @@ static bool usesAsyncProxy(Operation *op) {
   return isa<TmaLoadOp, TmaStoreOp>(op);
 }
 
+/// Whether `op` is an atomic whose order among others no one can tell.
+static bool isCommutative(Operation *op) {
+  auto atomic = dyn_cast<AtomicOp>(op);
+  return atomic ? atomic.getKind() == AtomicKind::Add && atomic->use_empty()
+                : isa<AtomicCopyOp>(op);
+}
+
 SmallVector<Access, 2> croq::getAccesses(Operation *op) {
   SmallVector<Access, 2> accesses;
   SmallVector<MemoryEffects::EffectInstance> effects;
@@ -28,7 +35,7 @@ SmallVector<Access, 2> croq::getAccesses(Operation *op) {
       continue;
     if (span.getType().isInGlobalMemory() ||
         span.getType().getStorage() == Storage::Shared)
-      accesses.push_back({op, span, isWrite, isWrite && isa<AtomicCopyOp>(op),
+      accesses.push_back({op, span, isWrite, isWrite && isCommutative(op),
                           usesAsyncProxy(op)});
   }
   return accesses;
@@ -75,6 +82,8 @@ OverlapAnalysis::getFootprint(const Access &access) {
     indices = prover.get(load.getIndices());
   else if (auto store = dyn_cast<StoreOp>(access.op))
     indices = prover.get(store.getIndices());
+  else if (auto atomic = dyn_cast<AtomicOp>(access.op))
+    indices = prover.get(atomic.getIndices());
   else
     indices = chain.addIndices();
   Element element = chain.locate(indices, /*foldBorders=*/!access.isWrite);

@@ -1,6 +1,7 @@
 croq_add_library(CroqAnalysis
   Accesses.cpp
   IndexEmitter.cpp
+  Jumps.cpp
   Layout.cpp
   Leaders.cpp
   Polynomial.cpp

@@ -10,7 +10,7 @@ using namespace croq::tileflow;
 constexpr size_t kMaxDependents = 32;
 
 TeamAttr croq::getLeaderTeam(Operation *op) {
-  if (isa<StoreOp, TmaLoadOp>(op))
+  if (isa<StoreOp, AtomicOp, TmaLoadOp>(op))
     return cast<CollectiveOpInterface>(op).getTeamAttr();
   if (!isa<LoadOp>(op))
     return nullptr;

@@ -93,6 +93,9 @@ std::optional<Poly> Prover::translateDivision(Operation *op) {
   auto isNonNegative = [&](const Poly &poly) {
     return proves(poly) || proves(poly, getFacts(op));
   };
+  // A count below 1 fails a check, and then stands as 1.
+  if (isa<ChunkExtentOp>(op) && !isNonNegative(rhs))
+    rhs = max(rhs, 1);
   // Dividing by zero is checked elsewhere.
   if (rhs == 0 || !isNonNegative(rhs) || (truncates && !isNonNegative(lhs)))
     return std::nullopt;

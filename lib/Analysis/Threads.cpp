@@ -122,11 +122,10 @@ static Level getLoopVariance(ThreadAnalysis &threads, Operation *op) {
                              : threads.getVariance(op->getOperands());
 }
 
-/// How the threads that share `variable` may differ on whether they reach `op`.
-Level ThreadAnalysis::getVarianceBetween(Operation *op, Value variable) {
+/// How the threads that reach `outer` may differ on whether they reach `op`.
+Level ThreadAnalysis::getVarianceBetween(Operation *op, Operation *outer) {
   Level level = Level::Block;
-  for (op = op->getParentOp();
-       op != launch && !op->isAncestor(variable.getDefiningOp());
+  for (op = op->getParentOp(); op != launch && !op->isAncestor(outer);
        op = op->getParentOp())
     level = std::max(level, isa<scf::IfOp, InThreadsOp>(op)
                                 ? getConditionVariance(op->getOperand(0))
@@ -161,13 +160,21 @@ bool ThreadAnalysis::propagate(Operation *op) {
   Level level = std::min(getVariance(op->getOperands()), getNumberedLevel(op));
   if (isa<gpu::ThreadIdOp, ApplyOp>(op) || (mayDiverge(op) && threadCount != 1))
     level = Level::Thread;
+  // Each instance that carries out an atomic finds another value.
+  if (isa<AtomicOp>(op)) {
+    auto parallel = op->getParentOfType<ParallelOp>();
+    level = std::max({level, getVarianceBetween(op, launch),
+                      parallel ? parallel.getLevel() : Level::Block});
+  }
 
   bool changed = false;
   for (Value operand : op->getOperands()) {
     // What a private buffer holds counts as part of its value.
     Value memory = getPrivateMemory(operand);
     if (memory && hasEffect<MemoryEffects::Write>(op, operand))
-      changed |= raise(memory, std::max(level, getVarianceBetween(op, memory)));
+      changed |= raise(
+          memory,
+          std::max(level, getVarianceBetween(op, memory.getDefiningOp())));
   }
   if (auto parallel = dyn_cast<ParallelOp>(op)) {
     for (auto [index, bound] :

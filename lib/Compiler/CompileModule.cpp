@@ -24,7 +24,8 @@ std::unique_ptr<Compilation> croq::compileModule(ModuleOp module,
   OwningOpRef<ModuleOp> lowered = module.clone();
   PassManager passes(lowered.get()->getName());
   buildPipeline(passes, Stage::NVGPU,
-                {options.arch, !options.kernelsOnly, options.runtimeCheck});
+                {options.arch, !options.kernelsOnly, options.runtimeCheck,
+                 options.fastMath});
   std::string bytecode;
   llvm::raw_string_ostream os(bytecode);
   if (failed(passes.run(*lowered)) || failed(writeBytecodeToFile(*lowered, os)))

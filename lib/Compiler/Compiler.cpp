@@ -100,7 +100,7 @@ LogicalResult Compilation::lower(const CompileOptions &options) {
     return failure();
   bool isLowered = *stage == Stage::NVVM;
   PipelineOptions pipeline{options.arch, /*host=*/!options.kernelsOnly,
-                           options.runtimeCheck};
+                           options.runtimeCheck, options.fastMath};
   if (pipeline.arch.empty() &&
       !(*module)->hasAttr(
           tileflow::TileFlowDialect::ArchAttrHelper::getNameStr()))

@@ -3,16 +3,21 @@ croq_add_library(CroqFrontend
   CppScanner.cpp
   CppSource.cpp
   Diagnostics.cpp
+  Flow.cpp
   GenAsm.cpp
+  GenAtomic.cpp
+  GenChoice.cpp
   GenCollection.cpp
   GenDecl.cpp
   GenExpr.cpp
   GenForeign.cpp
   GenFragment.cpp
   GenFunction.cpp
+  GenJump.cpp
   GenLaunch.cpp
   GenMma.cpp
   GenPrint.cpp
+  GenResult.cpp
   GenShape.cpp
   GenStmt.cpp
   GenTransfer.cpp

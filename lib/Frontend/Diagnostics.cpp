@@ -18,8 +18,21 @@ Location Diagnostics::getLocation(SourceLoc loc) const {
   const char *pointer = loc.position.getPointer();
   unsigned line = buffer.getLineNumber(pointer);
   unsigned column = pointer - buffer.getPointerForLineNumber(line) + 1;
-  return FileLineColLoc::get(context, buffer.Buffer->getBufferIdentifier(),
-                             line, column);
+  auto next = renumberings.upper_bound({bufferId, line});
+  if (next == renumberings.begin() || std::prev(next)->first.first != bufferId)
+    return FileLineColLoc::get(context, buffer.Buffer->getBufferIdentifier(),
+                               line, column);
+  const Renumbering &last = std::prev(next)->second;
+  return FileLineColLoc::get(last.file, line + last.offset, column);
+}
+
+void Diagnostics::renumber(SourceLoc directive, unsigned line, StringRef file) {
+  unsigned bufferId = sourceMgr.FindBufferContainingLoc(directive.position);
+  unsigned next = sourceMgr.FindLineNumber(directive.position, bufferId) + 1;
+  StringAttr name =
+      file.empty() ? cast<FileLineColLoc>(getLocation(directive)).getFilename()
+                   : StringAttr::get(context, file);
+  renumberings[{bufferId, next}] = {name, int64_t{line} - next};
 }
 
 /// A diagnostic that takes a message and drops it.

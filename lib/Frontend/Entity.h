@@ -4,6 +4,7 @@
 #define CROQ_LIB_FRONTEND_ENTITY_H
 
 #include "croq/Dialect/TileFlow/IR/Builders.h"
+#include "croq/Frontend/AST.h"
 
 #include <variant>
 
@@ -57,12 +58,32 @@ struct Collection {
   std::shared_ptr<const tileflow::StridedViewSpec> spec;
 };
 
+/// A name that is given several transfers, or changes places with others.
+struct FutureVariable {
+  mlir::Value handle;
+  const ast::Expr *declaration;
+  /// Of its data; null until a transfer or a rotation shows it.
+  tileflow::SpanTypeInterface type = nullptr;
+  /// Its last assignment in the text, unless a rotation has followed.
+  tileflow::FutureAssignOp latest = nullptr;
+};
+
 /// The result of a transfer or of an asynchronous multiplication.
 struct Future {
-  /// Null if the work was synchronous.
+  /// Null if the work was synchronous, or if a variable holds it.
   mlir::Value completion;
-  /// Null for a multiplication.
+  /// Null for a multiplication, and for the name of a variable.
   mlir::Value data;
+  /// The variable that it is, or those that it is selected from.
+  llvm::SmallVector<FutureVariable *, 0> variables = {};
+};
+
+/// An array of fragments, or the part of one that some indices have picked.
+struct Fragments {
+  /// In row-major order.
+  llvm::SmallVector<mlir::Value, 0> members;
+  /// The extents that are still to be indexed.
+  llvm::SmallVector<int64_t, 2> shape;
 };
 
 /// An array of events, or the part of one that some indices have picked.
@@ -82,6 +103,7 @@ struct Stream {
 
 /// A scalar that can be assigned.
 struct Variable {
+  /// A memref of rank 0, or for a shared or global one, a span of one element.
   mlir::Value slot;
   mlir::Type type;
 };
@@ -110,8 +132,9 @@ struct Nothing {};
 
 /// Only names stand for a `Variable` or `Counters`; reading one gives its
 /// value.
-using Entity = std::variant<Invalid, Nothing, Scalar, Tuple, Span, Collection,
-                            Future, Events, Stream, Variable, Counters>;
+using Entity =
+    std::variant<Invalid, Nothing, Scalar, Tuple, Span, Collection, Future,
+                 Fragments, Events, Stream, Variable, Counters>;
 
 inline bool isInvalid(const Entity &entity) {
   return std::holds_alternative<Invalid>(entity);

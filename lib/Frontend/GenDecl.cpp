@@ -71,7 +71,16 @@ static bool isCaptured(const Variable &variable, Operation *kernel) {
   return kernel && variable.slot.getDefiningOp()->getParentOp() != kernel;
 }
 
+/// Of a shared or global scalar.
+std::optional<IRGen::Element> IRGen::getElement(const Variable &variable) {
+  if (!isa<SpanTypeInterface>(variable.slot.getType()))
+    return std::nullopt;
+  return Element{variable.slot, {makeIndex(0).value}};
+}
+
 Scalar IRGen::load(const Variable &variable) {
+  if (std::optional<Element> element = getElement(variable))
+    return load(*element);
   // A kernel gets the value that a host variable has at its launch.
   OpBuilder::InsertionGuard guard(builder);
   if (isCaptured(variable, kernel))
@@ -81,6 +90,8 @@ Scalar IRGen::load(const Variable &variable) {
 }
 
 Scalar IRGen::store(const Variable &variable, const Scalar &value) {
+  if (std::optional<Element> element = getElement(variable))
+    return store(*element, value);
   if (isCaptured(variable, kernel)) {
     (error() << "a kernel cannot assign to a variable of the host; store to an "
                 "element of a buffer instead")
@@ -121,6 +132,21 @@ Entity IRGen::bindScalar(const ast::TypeSpec &type, const Scalar &value) {
   return constant;
 }
 
+/// A shared or global scalar is a buffer of one element.
+Entity IRGen::emitStoredScalar(const DeclaredType &type,
+                               const ast::Declarator &decl) {
+  if (!type.element) {
+    error() << "a " << type.spec->storage.text << " scalar needs a type";
+    return Invalid();
+  }
+  Value buffer = makeBuffer(type, decl, {builder.getIndexAttr(1)});
+  if (!buffer)
+    return Invalid();
+  if (!decl.init)
+    create<FillOp>(convert(makeIndex(0), type.element).value, buffer);
+  return Variable{buffer, type.element};
+}
+
 Entity IRGen::emitScalarDecl(const DeclaredType &type,
                              const ast::Declarator &decl) {
   const ast::TypeSpec &spec = *type.spec;
@@ -131,7 +157,7 @@ Entity IRGen::emitScalarDecl(const DeclaredType &type,
     return Invalid();
   }
   if (spec.storage && !spec.storage.is("local"))
-    return unsupported("a " + spec.storage.text + " scalar");
+    return emitStoredScalar(type, decl);
   if (!decl.init && (isImmutable(spec) || !type.element)) {
     error() << "'" << decl.name.text << "' needs an initial value";
     return Invalid();
@@ -157,34 +183,44 @@ Entity IRGen::emitTupleDecl(const DeclaredType &type,
   return *tuple;
 }
 
+/// An empty `shape` is that of an accumulator.
+Value IRGen::makeBuffer(const DeclaredType &type, const ast::Declarator &decl,
+                        ArrayRef<OpFoldResult> shape) {
+  Storage storage =
+      type.spec->kind == TypeKind::Fragment
+          ? Storage::Register
+          : symbolizeStorage(type.spec->storage.text).value_or(Storage::Host);
+  Value buffer =
+      shape.empty() ? makeAccumulator(decl.name.text, type.element, &decl)
+                    : resultOf(buildAlloc(builder, loc(), storage, type.element,
+                                          shape, decl.name.text));
+  if (buffer && decl.init)
+    (void)fill(buffer, decl.init);
+  return buffer;
+}
+
 Entity IRGen::emitBufferDecl(const DeclaredType &type,
                              const ast::Declarator &decl) {
-  bool isFragment = type.spec->kind == TypeKind::Fragment;
-  if (isFragment && !decl.arrayExtents.empty())
-    return unsupported("an array of fragments");
   if (type.count) {
     error() << "a buffer needs its extents, not only a rank";
     return Invalid();
   }
-  FailureOr<Sizes> shape = emitSizes(decl.arrayExtents);
-  if (failed(shape))
+  if (type.spec->kind == TypeKind::Fragment && !decl.arrayExtents.empty())
+    return emitFragmentArray(type, decl);
+  FailureOr<Tuple> counts = emitTuple(decl.arrayExtents);
+  if (failed(counts))
     return Invalid();
-  unsigned arrayRank = shape->size();
-  llvm::append_range(*shape, type.extents);
-  Storage storage =
-      isFragment
-          ? Storage::Register
-          : symbolizeStorage(type.spec->storage.text).value_or(Storage::Host);
-  Value buffer =
-      shape->empty()
-          ? makeAccumulator(decl.name.text, type.element, &decl)
-          : resultOf(buildAlloc(builder, loc(), storage, type.element, *shape,
-                                decl.name.text));
-  if (!buffer)
-    return Invalid();
-  if (decl.init)
-    (void)fill(buffer, decl.init);
-  return Span{buffer, arrayRank};
+  for (const Scalar &count : counts->members)
+    if (count.bound) {
+      error()
+          << "a bounded variable cannot size an array; its bound is '#name'";
+      return Invalid();
+    }
+  Sizes shape(getAsOpFoldResult(getValues(*counts)));
+  unsigned arrayRank = shape.size();
+  llvm::append_range(shape, type.extents);
+  Value buffer = makeBuffer(type, decl, shape);
+  return buffer ? Span{buffer, arrayRank} : Entity();
 }
 
 Entity IRGen::emitDeclarator(const DeclaredType &type,
@@ -285,6 +321,8 @@ std::pair<Scalar, Scalar> IRGen::emitUpdate(const ast::Expr *target,
 
 /// `name = value`, where `name` is no variable.
 void IRGen::emitDefinition(const ast::Word &name, const ast::Expr *value) {
+  if (assignFuture(name, value))
+    return;
   const auto *operation = dyn_cast<ast::OperationExpr>(value);
   Entity entity = operation && operation->family == "mma"
                       ? emitMma(*operation, name.text)
@@ -292,6 +330,10 @@ void IRGen::emitDefinition(const ast::Word &name, const ast::Expr *value) {
   auto guard = at(name.loc);
   if (std::holds_alternative<Nothing>(entity)) {
     diags.error(value->loc) << "this gives no value for '" << name.text << "'";
+    entity = Invalid();
+  } else if (getFutureVariable(entity)) {
+    error() << "this future is given other transfers, so it cannot have a "
+               "second name; use 'swap', or name its '.data'";
     entity = Invalid();
   }
 
@@ -306,8 +348,6 @@ void IRGen::emitDefinition(const ast::Word &name, const ast::Expr *value) {
     if (areFragments &&
         std::get<Span>(entity).value == std::get<Span>(previous->entity).value)
       return;
-    if (areFutures && !isLocal)
-      return void(unsupported("assigning to a future of an enclosing scope"));
     if (isLocal && !areFutures && !(operation && isFragment(previous->entity)))
       return refuseAssignment(name.text, *previous);
     if (isLocal)

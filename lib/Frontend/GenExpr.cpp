@@ -34,6 +34,7 @@ Invalid IRGen::expected(StringRef what, const Entity &found) {
       [](const Collection &) { return std::string("a collection of tiles"); },
       [](const Stream &) { return std::string("a stream"); },
       [](const Future &) { return std::string("a future"); },
+      [](const Fragments &) { return std::string("an array of fragments"); },
       [](const Events &events) {
         return std::string(events.shape.empty() ? "an event"
                                                 : "an array of events");
@@ -308,11 +309,6 @@ Entity IRGen::emitAssert(const ast::CallExpr &call) {
   return Nothing();
 }
 
-static constexpr StringRef kPlannedFunctions[] = {
-    "select",       "__atomic_add", "__atomic_sub", "__atomic_exch",
-    "__atomic_min", "__atomic_max", "__atomic_and", "__atomic_or",
-    "__atomic_xor", "__atomic_cas", "__bar_arrive", "__bar_sync"};
-
 Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
   ast::Exprs args = call.args;
   if (name == "__to")
@@ -321,6 +317,12 @@ Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
     return emitPrint(name, args);
   if (name == "__cpp__")
     return emitCppStatement(call);
+  if (name == "select")
+    return emitSelect(args);
+  if (llvm::is_contained(kAtomics, name))
+    return emitAtomic(name, args);
+  if (name == "__bar_sync" || name == "__bar_arrive")
+    return emitNamedBarrier(name, args);
   if (name == "assert")
     return emitAssert(call);
   if (llvm::is_contained(kReductions, name))
@@ -333,6 +335,8 @@ Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
     SmallVector<StringRef> known = getBuiltinNames();
     known.append(
         {"cdiv", "copy", "assert", "all_reduce_sum", "print", "println"});
+    known.append({"select", "__bar_sync", "__bar_arrive"});
+    llvm::append_range(known, kAtomics);
     llvm::append_range(known, kReductions);
     if (name.starts_with("__lib_"))
       error() << "'" << name
@@ -340,7 +344,7 @@ Entity IRGen::emitFunctionCall(StringRef name, const ast::CallExpr &call) {
     else if (unit.cppFunctions.contains(name) || name.contains("::"))
       error() << "write 'call " << name << "(...)' to call a C++ function";
     else
-      refuseName("function", name, known, kPlannedFunctions);
+      refuseName("function", name, known, {});
     return Invalid();
   }
   if (failed(checkArity(name, args.size(), arity)))
@@ -366,8 +370,11 @@ Entity IRGen::emitCall(const ast::CallExpr &call) {
     return emitFunctionCall(name, call);
 
   const auto *method = dyn_cast<ast::MemberExpr>(call.callee);
-  if (method && !call.strides.empty() && method->name != "view")
-    return unsupported("a list of strides in '" + method->name + "'");
+  if (method && !call.strides.empty() &&
+      !llvm::is_contained({"view", "subspan", "modspan"}, method->name)) {
+    error() << "'" << method->name << "' takes no strides";
+    return Invalid();
+  }
   if (method && method->name != "span" && method->name != "grid")
     return emitMethod(*method, call);
   Entity base = emit(call.callee);

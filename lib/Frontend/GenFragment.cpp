@@ -54,31 +54,51 @@ LogicalResult IRGen::giveShape(Value accumulator, ArrayRef<int64_t> shape,
                               element, shape, {}, {}, 0)))
     return failure();
 
-  accumulator.setType(SpanType::get(Storage::Register, element, shape));
-  accumulatorTypes[pending->second.declaration] = getSpanType(accumulator);
+  auto type = SpanType::get(Storage::Register, element, shape);
+  const void *declaration = pending->second.declaration;
+  laterTypes[declaration] = type;
+  // The members of an array, and the choices among them, share a declaration.
   OpBuilder::InsertionGuard guard(builder);
-  for (auto [op, value] : pending->second.fills) {
-    builder.setInsertionPoint(op);
-    op.getValueMutable().assign(convert(value, element).value);
-  }
-  unshaped.erase(pending);
+  unshaped.remove_if([&](std::pair<Value, Unshaped> &entry) {
+    if (entry.second.declaration != declaration)
+      return false;
+    entry.first.setType(type);
+    for (auto [op, value] : entry.second.fills) {
+      builder.setInsertionPoint(op);
+      op.getValueMutable().assign(convert(value, element).value);
+    }
+    return true;
+  });
   return success();
 }
 
 /// Generates the function once more, silently and for nothing but the types
-/// that its accumulators get. Returns whether it learnt of any.
+/// that its accumulators and future variables get. Returns whether it learnt of
+/// any.
 bool IRGen::lookAhead() {
-  size_t known = accumulatorTypes.size();
+  size_t known = laterTypes.size();
   ScopedDiagnosticHandler silence(builder.getContext(),
                                   [](Diagnostic &) { return success(); });
   Diagnostics scratchDiags = diags;
   OwningOpRef<ModuleOp> scratch = ModuleOp::create(loc());
   IRGen probe(*scratch, unit, scratchDiags);
   probe.isLookingAhead = true;
-  probe.accumulatorTypes = accumulatorTypes;
+  probe.laterTypes = laterTypes;
   probe.emitFunction(*source);
-  accumulatorTypes = std::move(probe.accumulatorTypes);
-  return accumulatorTypes.size() > known;
+  laterTypes = std::move(probe.laterTypes);
+  return laterTypes.size() > known;
+}
+
+/// The type that a later statement gives to what `declaration` declares.
+SpanTypeInterface IRGen::findLaterType(const void *declaration) {
+  // One accumulator's operands may be shaped like another; the bound keeps a
+  // long chain of them from taking quadratic time.
+  constexpr unsigned kMaxLookAheads = 8;
+  while (!isLookingAhead && !laterTypes.contains(declaration) &&
+         lookAheads++ < kMaxLookAheads)
+    if (!lookAhead())
+      break;
+  return laterTypes.lookup(declaration);
 }
 
 /// A use before the first multiplication needs the shape that it will give.
@@ -86,15 +106,7 @@ LogicalResult IRGen::ensureShape(Value span) {
   auto *pending = unshaped.find(span);
   if (pending == unshaped.end())
     return success();
-  const void *declaration = pending->second.declaration;
-  // One accumulator's operands may be shaped like another; the bound keeps a
-  // long chain of them from taking quadratic time.
-  constexpr unsigned kMaxLookAheads = 8;
-  while (!isLookingAhead && !accumulatorTypes.contains(declaration) &&
-         lookAheads++ < kMaxLookAheads)
-    if (!lookAhead())
-      break;
-  if (SpanTypeInterface type = accumulatorTypes.lookup(declaration))
+  if (SpanTypeInterface type = findLaterType(pending->second.declaration))
     return giveShape(span, type.getShape(), type.getElementType());
   if (!isLookingAhead)
     error() << "no multiplication gives this accumulator a shape; declare it "
@@ -104,7 +116,7 @@ LogicalResult IRGen::ensureShape(Value span) {
 
 /// Nothing has read an accumulator that never got a shape.
 void IRGen::eraseUnshaped() {
-  for (auto &[accumulator, pending] : unshaped) {
+  for (auto &[accumulator, pending] : llvm::reverse(unshaped)) {
     for (auto [op, value] : pending.fills)
       op.erase();
     accumulator.getDefiningOp()->erase();
@@ -128,9 +140,10 @@ Value IRGen::findOuterFragment(StringRef name) {
 
 /// Unlike `emitSpan`, it accepts an accumulator that has no shape yet.
 Value IRGen::emitFragment(const ast::Expr *expr) {
-  if (Value named = findFragment(getBareName(expr)))
-    return named;
   Entity entity = emit(expr);
+  if (const auto *span = std::get_if<Span>(&entity);
+      span && isFragment(span->value))
+    return span->value;
   auto guard = at(expr->loc);
   expected("a fragment", entity);
   return nullptr;
@@ -160,6 +173,7 @@ void IRGen::emitApply(const ast::ApplyStmt &stmt) {
   Counters indices = bind(stmt.binding);
   auto op = create<ApplyOp>(getBounds(indices));
   start(indices, op.getBody()->getArguments());
+  llvm::SaveAndRestore inApply(targets, JumpTargets());
   emitBody(op.getBody(), stmt.body);
 }
 

@@ -1,4 +1,4 @@
-//===- GenFunction.cpp - Signatures and results ---------------------------===//
+//===- GenFunction.cpp - Signatures ---------------------------------------===//
 
 #include "IRGen.h"
 #include "Parser.h"
@@ -203,78 +203,6 @@ void IRGen::checkComputedExtents(const ast::Parameter &parameter) {
 }
 
 //===----------------------------------------------------------------------===//
-// Results
-//===----------------------------------------------------------------------===//
-
-Value IRGen::emitResult(const ast::Expr *expr) {
-  const ast::TypeSpec &spec = source->resultType;
-  Entity result = emit(expr);
-  auto guard = at(expr->loc);
-  if (spec.kind == TypeKind::Scalar ||
-      (spec.kind == TypeKind::Inferred &&
-       std::holds_alternative<Scalar>(result))) {
-    Scalar scalar = toScalar(result);
-    if (spec.element)
-      scalar = convert(scalar, getScalarType(spec.element));
-    else if (scalar.type.isIndex())
-      scalar = convert(scalar, builder.getI32Type());
-    returnsUnsigned = scalar && scalar.type.isUnsignedInteger();
-    return scalar.value;
-  }
-
-  Value span = toSpan(result);
-  if (!span || spec.kind == TypeKind::Inferred)
-    return span;
-  Type element = getScalarType(spec.element);
-  if (element && element != getSpanType(span).getElementType()) {
-    (void)diags.error(
-        here, "cannot return " + describe(span.getType()), spec.loc,
-        "the result's elements are declared " + describe(element));
-    return nullptr;
-  }
-  if (!spec.count)
-    return failed(requireExtents(span, spec.extents, "the result")) ? nullptr
-                                                                    : span;
-  FailureOr<int64_t> rank = emitConstant(spec.count);
-  if (succeeded(rank) && *rank != getSpanType(span).getRank())
-    error() << "the result is declared with " << *rank << " dimensions, but is "
-            << describe(span.getType());
-  return span;
-}
-
-/// `stmt` is null if the body just ends.
-void IRGen::emitReturn(const ast::JumpStmt *stmt) {
-  auto guard = at(stmt ? stmt->loc : source->end);
-  const ast::TypeSpec &spec = source->resultType;
-  const ast::Expr *expr = stmt ? stmt->value : nullptr;
-  bool needsResult =
-      spec.kind == TypeKind::Scalar || spec.kind == TypeKind::Span;
-  SmallVector<Value, 1> results;
-  if (!needsResult && spec.kind != TypeKind::Void &&
-      spec.kind != TypeKind::Inferred)
-    diags.error(spec.loc) << "a result is a scalar, a span, 'auto' or 'void'";
-  else if (spec.storage)
-    diags.error(spec.loc) << "a result has the storage of what is returned; "
-                             "remove '"
-                          << spec.storage.text << "'";
-  else if (expr ? spec.kind == TypeKind::Void : needsResult)
-    (void)diags.error(here,
-                      "'" + source->name.text + (expr ? "' cannot" : "' must") +
-                          " return a value",
-                      spec.loc, "its result is declared here");
-  else if (Value result = expr ? emitResult(expr) : nullptr)
-    results.push_back(result);
-
-  create<func::ReturnOp>(results);
-  function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
-                                           ValueRange(results).getTypes()));
-
-  if (returnsUnsigned)
-    function.setResultAttr(0, TileFlowDialect::kUnsignedAttr,
-                           builder.getUnitAttr());
-}
-
-//===----------------------------------------------------------------------===//
 // Functions
 //===----------------------------------------------------------------------===//
 
@@ -295,9 +223,10 @@ static void forwardSoleStore(memref::AllocaOp slot) {
 
 /// Views and accesses stay even if unused, for the passes to check.
 static bool isLeftOver(Operation *op) {
-  return op->use_empty() && (isa<arith::ArithDialect>(op->getDialect()) ||
-                             isa<ExtentOp, ShapeOfOp, TupleOp, TupleArithOp,
-                                 TupleGetOp, VolumeOp, ComposeOp, GridOp>(op));
+  return op->use_empty() &&
+         (isa<arith::ArithDialect>(op->getDialect()) ||
+          isa<ExtentOp, ShapeOfOp, TupleOp, TupleArithOp, TupleGetOp, VolumeOp,
+              ComposeOp, GridOp, FutureDataOp>(op));
 }
 
 /// Removes what generating in one pass leaves behind.
@@ -340,13 +269,8 @@ void IRGen::emitFunction(const ast::Function &syntax) {
   for (const ast::Parameter &parameter : syntax.parameters)
     checkComputedExtents(parameter);
 
-  ast::Stmts body = syntax.body;
-  const auto *last =
-      body.empty() ? nullptr : dyn_cast<ast::JumpStmt>(body.back());
-  if (last && (last->keyword != "return" || !last->attributes.empty()))
-    last = nullptr;
-  emitStatements(body.drop_back(last ? 1 : 0));
-  emitReturn(last);
+  futureDeclarations = findFutureVariables(syntax.body);
+  emitFunctionBody(syntax.body);
   if (!diags.hadErrorInFunction() && !isLookingAhead)
     simplify();
 }

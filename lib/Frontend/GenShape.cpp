@@ -185,6 +185,11 @@ Entity IRGen::emitList(const ast::ListExpr &list) {
                ? emitEventIndex(*events, list.elements.front())
                : Invalid();
 
+  if (const auto *fragments = std::get_if<Fragments>(&base))
+    return succeeded(checkArity("[]", list.elements.size(), 1))
+               ? emitFragmentIndex(*fragments, list.elements.front())
+               : Invalid();
+
   // `a[i]` is far more often meant as an element than as a derived shape.
   if (span && !isa<ast::ParenExpr>(list.elements.front()) &&
       list.elements.size() == 1) {

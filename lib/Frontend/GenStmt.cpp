@@ -16,12 +16,6 @@ using namespace croq::tileflow;
 // Dispatch
 //===----------------------------------------------------------------------===//
 
-void IRGen::emitStatements(ast::Stmts stmts) {
-  for (const ast::Stmt *stmt : stmts)
-    if (!diags.isSaturated())
-      emitStatement(stmt);
-}
-
 void IRGen::emitScoped(ast::Stmts stmts) {
   Scope scope(*this);
   emitStatements(stmts);
@@ -38,9 +32,12 @@ void IRGen::emitExprStatement(const ast::Expr *expr) {
     return void(emitForeignCall(*call, /*result=*/nullptr));
   Entity result = emit(expr);
   const auto *unary = dyn_cast<ast::UnaryExpr>(expr);
-  bool hasEffect = isa<ast::OperationExpr>(expr) ||
-                   std::holds_alternative<Nothing>(result) ||
-                   (unary && (unary->op == "++" || unary->op == "--"));
+  const auto *call = dyn_cast<ast::CallExpr>(expr);
+  bool hasEffect =
+      isa<ast::OperationExpr>(expr) ||
+      (call && llvm::is_contained(kAtomics, getBareName(call->callee))) ||
+      std::holds_alternative<Nothing>(result) ||
+      (unary && (unary->op == "++" || unary->op == "--"));
   if (!hasEffect && !isInvalid(result))
     error() << "this expression has no effect";
 }
@@ -73,14 +70,8 @@ void IRGen::emitStatement(const ast::Stmt *stmt) {
       .Case([&](const ast::SignalStmt *s) {
         s->isTrigger ? emitTrigger(*s) : emitWait(*s);
       })
-      .Case([&](const ast::JumpStmt *s) {
-        unsupported("'" + s->keyword +
-                    (s->keyword == "return" ? "' before the end of the function"
-                                            : "'"));
-      })
-      .Case([&](const ast::RotateStmt *s) {
-        unsupported("'" + s->keyword + "'");
-      })
+      .Case([&](const ast::JumpStmt *s) { emitJump(*s); })
+      .Case([&](const ast::RotateStmt *s) { emitRotate(*s); })
       .Case([&](const ast::ApplyStmt *s) { emitApply(*s); })
       .Case([&](const ast::AsmStmt *s) { emitAsm(*s); })
       .DefaultUnreachable("unknown statement");
@@ -162,9 +153,7 @@ void IRGen::emitParallel(const ast::ParallelStmt &stmt) {
   start(indices, op.getBody()->getArguments());
   llvm::SaveAndRestore inKernel(kernel, kernel ? kernel : op);
   emitLaunchOptions(stmt, op);
-  OpBuilder::InsertionGuard guard(builder);
-  builder.setInsertionPointToEnd(op.getBody());
-  emitScoped(stmt.body);
+  emitLevelBody(op.getBody(), stmt.body, kernel == op);
 }
 
 //===----------------------------------------------------------------------===//
@@ -196,6 +185,8 @@ Counters IRGen::findIdleCounters(const ast::LoopRange &range) {
             << "'";
     return {};
   }
+  if (range.alias.is("_"))
+    diags.error(range.alias.loc) << "'_' cannot be the name of an index";
   Counters result = *found;
   declare(range.alias, result);
   return result;
@@ -327,20 +318,10 @@ void IRGen::emitForeach(const ast::ForeachStmt &stmt,
     if (count < ranges.size())
       emitForeach(stmt, ranges.drop_front(count));
     else
-      emitScoped(stmt.body);
+      emitLoopBody(loop, nest.counters, stmt.body);
   }
   for (auto [counter, idle] : llvm::zip(nest.counters, nest.idle))
     *counter = idle;
-}
-
-void IRGen::emitWhile(const ast::WhileStmt &stmt) {
-  auto loop = create<scf::WhileOp>(TypeRange(), ValueRange());
-  OpBuilder::InsertionGuard guard(builder);
-  builder.createBlock(&loop.getBefore());
-  create<scf::ConditionOp>(emitCondition(stmt.condition), ValueRange());
-  builder.createBlock(&loop.getAfter());
-  emitScoped(stmt.body);
-  create<scf::YieldOp>();
 }
 
 //===----------------------------------------------------------------------===//
@@ -367,6 +348,8 @@ void IRGen::emitInThreads(const ast::InThreadsStmt &stmt) {
 }
 
 void IRGen::emitSync(const ast::SyncStmt &stmt) {
+  if (stmt.what.is("fence"))
+    return emitFence(stmt);
   if (emitGridBarrier(stmt))
     return;
   if (!stmt.what.is("barrier") && !stmt.what.is("shared"))

@@ -82,6 +82,11 @@ LogicalResult IRGen::readModifier(const ast::Modifier &modifier,
       return checkArity(name, modifier.args.size(), 1);
     if (!modifier.args.empty())
       bytes = emitConstant(modifier.args.front());
+    // Croqtile's tutorial counts in levels: none, then 64 bytes and up.
+    if (bytes == 0)
+      return success();
+    if (bytes == 1 || bytes == 2 || bytes == 3)
+      bytes = bytes == 1 ? 64 : kDefaultBytes;
     transfer.swizzle = builder.getI64IntegerAttr(bytes.value_or(0));
     return bytes;
   }
@@ -102,14 +107,23 @@ LogicalResult IRGen::readModifier(const ast::Modifier &modifier,
     transfer.event = *event;
     return success();
   }
+  // L2 promotion is a hint, and the runtime has chosen its own.
+  if (name == "promote") {
+    FailureOr<Integers> bytes = emitConstants(modifier.args);
+    if (succeeded(bytes) &&
+        (bytes->size() != 1 ||
+         !llvm::is_contained({64, 128, 256}, bytes->front())))
+      return error() << "'promote' takes 64, 128 or 256 bytes";
+    return bytes;
+  }
   // Every transfer fills what lies outside its source, so `zfill` adds nothing.
   transfer.isMulticast |= name == "multicast";
   if (name == "async" || name == "zfill" || name == "multicast")
     return checkArity(name, modifier.args.size(), 0);
   return refuseName("modifier", name,
                     {"async", "swiz", "swizzle", "zfill", "evict_first",
-                     "evict_last", "multicast"},
-                    {"promote", "sp"});
+                     "evict_last", "multicast", "promote"},
+                    {"sp"});
 }
 
 /// A storage's name asks for a buffer of the shape that the transfer gives.
@@ -164,12 +178,14 @@ Operation *IRGen::createTransfer(const Transfer &transfer, Value dest) {
 }
 
 Entity IRGen::emitTransfer(const ast::OperationExpr &expr) {
-  if (!expr.destination)
-    return unsupported("'" + expr.family + ".any'");
-  if (!expr.after.empty()) {
-    auto guard = at(expr.after.front()->loc);
-    return unsupported("'after' on a transfer");
+  if (!expr.destination) {
+    error() << "'" << expr.family
+            << ".any' declares a future, as in 'next = " << expr.family
+            << ".any'";
+    return Invalid();
   }
+  if (failed(awaitPredecessors(expr.after)))
+    return Invalid();
   Transfer transfer;
   transfer.isTma = expr.family == "tma";
   transfer.source = emitSpan(expr.operands.front());
@@ -193,9 +209,13 @@ Entity IRGen::emitTransfer(const ast::OperationExpr &expr) {
   if (transfer.isMulticast && !isa<TmaLoadOp>(op))
     error() << "only a TMA load can be multicast";
   Future future{cast<TransferOpInterface>(op).getFuture(), dest};
-  if (transfer.event)
+  if (transfer.event) {
+    // An assignment to a future variable directly follows its transfer.
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(op);
     announced[{builder.getBlock(), transfer.event->array}].emplace_back(
         getSlots(*transfer.event).front(), future.completion);
+  }
   return future;
 }
 
@@ -205,8 +225,6 @@ Entity IRGen::emitTransfer(const ast::OperationExpr &expr) {
 
 Entity IRGen::emitEventDecl(const DeclaredType &type,
                             const ast::Declarator &decl) {
-  if (!type.spec->storage.is("shared"))
-    return unsupported("an event that is not 'shared'");
   if (decl.init && getBareName(decl.init) != "ready") {
     diags.error(decl.init->loc) << "an event can only start as 'ready'";
     return Invalid();
@@ -223,11 +241,19 @@ Entity IRGen::emitEventDecl(const DeclaredType &type,
   if (!eventType)
     return Invalid();
 
-  Value array = resultOf(create<EventAllocOp>(
-      eventType, builder.getStringAttr(decl.name.text), decl.init != nullptr,
-      type.count ? builder.getDenseI64ArrayAttr(Integers(slots, *type.count))
-                 : nullptr,
-      /*offset=*/nullptr));
+  Storage storage = symbolizeStorage(type.spec->storage.text)
+                        .value_or(kernel ? Storage::Shared : Storage::Global);
+  bool isReady = decl.init != nullptr;
+  Value array =
+      storage != Storage::Shared
+          ? resultOf(create<EventCountersOp>(eventType, storage, decl.name.text,
+                                             isReady, type.count.value_or(1)))
+          : resultOf(create<EventAllocOp>(
+                eventType, builder.getStringAttr(decl.name.text), isReady,
+                type.count
+                    ? builder.getDenseI64ArrayAttr(Integers(slots, *type.count))
+                    : nullptr,
+                /*offset=*/nullptr));
   if (!array)
     return Invalid();
   return Events{array, llvm::to_vector<2>(*shape)};
@@ -283,6 +309,8 @@ SmallVector<Value> IRGen::getSlots(const Events &events) {
 }
 
 Value IRGen::toCompletion(const Entity &entity) {
+  if (FutureVariable *variable = getFutureVariable(entity))
+    return takeCompletion(*variable);
   const auto *future = std::get_if<Future>(&entity);
   if (!future)
     expected("a future", entity);
@@ -308,6 +336,10 @@ void IRGen::emitWait(const ast::SignalStmt &stmt) {
         create<EventWaitOp>(events->array, slot, events->isCyclic);
     } else if (!std::holds_alternative<Future>(entity)) {
       expected("a future or an event", entity);
+    } else if (const auto &variables = std::get<Future>(entity).variables;
+               !variables.empty()) {
+      for (FutureVariable *variable : variables)
+        create<FutureWaitOp>(variable->handle);
     } else if (Value completion = toCompletion(entity)) {
       futures.push_back(completion);
     }

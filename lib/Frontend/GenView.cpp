@@ -2,6 +2,7 @@
 
 #include "IRGen.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Matchers.h"
 
@@ -16,6 +17,8 @@ using namespace croq::tileflow;
 
 /// A transfer's future stands for its destination.
 Value IRGen::toSpan(const Entity &entity) {
+  if (FutureVariable *variable = getFutureVariable(entity))
+    return emitData(*variable);
   if (const auto *future = std::get_if<Future>(&entity); future && future->data)
     return future->data;
   const auto *span = std::get_if<Span>(&entity);
@@ -90,27 +93,16 @@ FailureOr<Sizes> IRGen::emitTileShape(Value base, ast::Exprs extents) {
   });
 }
 
-/// `base.subspan(...)`, perhaps followed by `.step(...)`.
-ViewOp IRGen::emitSubspans(const ast::CallExpr &call) {
-  const ast::CallExpr *subspan = &call;
-  if (isMethodCall(subspan, "step"))
-    subspan = cast<ast::CallExpr>(getMethod(subspan)->base);
-  auto guard = at(subspan->loc);
-  if (!subspan->strides.empty() || !call.strides.empty())
-    return unsupported("a list of strides in 'subspan'");
-  Value base = emitSpan(getMethod(subspan)->base);
-  FailureOr<Sizes> tile = emitTileShape(base, subspan->args);
-  if (failed(tile))
+/// With `strides`, they count elements of the flat array.
+ViewOp IRGen::buildWindows(Value base, const Sizes &tile, ast::Exprs strides) {
+  FailureOr<Sizes> sizes = emitSizes(strides);
+  if (failed(sizes))
     return nullptr;
-  if (subspan == &call)
-    return verified(buildPartitionView(builder, loc(), base, *tile));
-
-  here = call.loc;
-  StridedViewSpec spec;
-  spec.tile = *tile;
-  if (failed(applyModifier(call, base, spec)))
-    return nullptr;
-  return verified(buildStridedView(builder, loc(), base, spec));
+  if (!sizes->empty() && getSpanType(base).getRank() != 1)
+    base = resultOf(
+        buildReshape(builder, loc(), base, {getVolume(getShape(base)).value}));
+  return base ? verified(buildWindowView(builder, loc(), base, tile, *sizes))
+              : nullptr;
 }
 
 /// `base.view(extents : strides)`.
@@ -118,34 +110,87 @@ ViewOp IRGen::emitWindows(const ast::CallExpr &call) {
   auto guard = at(call.loc);
   Value base = emitSpan(getMethod(&call)->base);
   FailureOr<Sizes> tile = emitTileShape(base, call.args);
-  FailureOr<Sizes> strides = emitSizes(call.strides);
-  if (failed(tile) || failed(strides))
-    return nullptr;
-  if (!strides->empty() && getSpanType(base).getRank() != 1)
-    base = resultOf(
-        buildReshape(builder, loc(), base, {getVolume(getShape(base)).value}));
-  if (!base)
-    return nullptr;
-  return verified(buildWindowView(builder, loc(), base, *tile, *strides));
+  return succeeded(tile) ? buildWindows(base, *tile, call.strides) : nullptr;
 }
 
-/// `base.modspan(extents)`: what whole tiles leave over.
-Value IRGen::emitLeftover(Value base, ast::Exprs extents) {
-  FailureOr<Tuple> tile = emitTuple(extents);
-  if (failed(tile) || failed(checkRank("modspan", base, *tile)))
+/// `base.subspan(...)` or `base.modspan(...)`, perhaps followed by
+/// `.step(...)`, at `indices` if there are any.
+Value IRGen::emitSubspan(const ast::CallExpr &call, ast::Exprs indices) {
+  const ast::CallExpr *subspan = &call;
+  if (isMethodCall(subspan, "step"))
+    subspan = cast<ast::CallExpr>(getMethod(subspan)->base);
+  SourceLoc indexLoc = here;
+  auto guard = at(subspan->loc);
+  Value base = emitSpan(getMethod(subspan)->base);
+  FailureOr<Sizes> tile = emitTileShape(base, subspan->args);
+  if (failed(tile))
     return nullptr;
-  Sizes rest;
+  StridedViewSpec spec;
+  spec.tile = *tile;
+  here = call.loc;
+  if (subspan != &call && failed(applyModifier(call, base, spec)))
+    return nullptr;
+  ViewOp view = verified(spec.step.empty()
+                             ? buildPartitionView(builder, loc(), base, *tile)
+                             : buildStridedView(builder, loc(), base, spec));
+  here = indexLoc;
+  if (view && (isMethodCall(subspan, "modspan") || !subspan->strides.empty()))
+    return emitTileAsWindow(*subspan, view, spec, indices);
+  return emitTile(view, indices);
+}
+
+/// A tile with strides, or with the extents that `modspan` gives: what whole
+/// tiles leave over. That is also where it starts, unless it has `indices`.
+Value IRGen::emitTileAsWindow(const ast::CallExpr &call, ViewOp tiles,
+                              const StridedViewSpec &spec, ast::Exprs indices) {
+  Value base = tiles.getBase();
+  tiles.erase();
+  FailureOr<Tuple> index =
+      emitTuple(indices, [&](unsigned) { return makeIndex(0); });
+  if (failed(index) ||
+      (!indices.empty() && failed(checkRank("at", base, *index))))
+    return nullptr;
+  auto toScalar = [&](OpFoldResult size) {
+    return makeIndex(getValueOrCreateConstantIndexOp(builder, loc(), size));
+  };
+  Sizes shape = spec.tile;
   SmallVector<Value> origin;
-  for (auto [dim, size] : llvm::enumerate(tile->members)) {
-    Scalar extent = getExtent(base, dim);
-    Scalar remainder = applyBinary("%", extent, size);
-    if (!remainder)
-      return nullptr;
-    rest.push_back(remainder.value);
-    origin.push_back(applyBinary("-", extent, remainder).value);
+  for (auto [dim, size] : llvm::enumerate(spec.tile)) {
+    Scalar extent = getExtent(base, dim), start = makeIndex(0);
+    bool isWhole =
+        call.args.size() == shape.size() && getBareName(call.args[dim]) == "_";
+    if (isMethodCall(&call, "modspan") && !isWhole) {
+      Scalar rest = applyBinary("%", extent, toScalar(size));
+      if (!rest)
+        return nullptr;
+      shape[dim] = rest.value;
+      start = applyBinary("-", extent, rest);
+    }
+    if (!indices.empty())
+      start = applyBinary("*", index->members[dim],
+                          toScalar(spec.step.empty() ? size : spec.step[dim]));
+    origin.push_back(start.value);
   }
-  ViewOp view = verified(buildWindowView(builder, loc(), base, rest));
+  ViewOp view = buildWindows(base, shape, call.strides);
   return view ? resultOf(buildTile(builder, loc(), view, origin)) : nullptr;
+}
+
+/// `base.span_as(extents)`. An array of buffers stands for all its elements,
+/// or where the extents hold just one buffer, for the first.
+Value IRGen::emitReshape(const Entity &entity, ast::Exprs extents) {
+  const auto *array = std::get_if<Span>(&entity);
+  Value base = array && array->arrayRank > 0 ? array->value : toSpan(entity);
+  FailureOr<Tuple> shape = emitTuple(extents);
+  if (!base || failed(shape))
+    return nullptr;
+  if (array && array->arrayRank > 0 && getSpanType(base).hasStaticShape() &&
+      getConstantIntValue(getVolume(*shape).value) ==
+          llvm::product_of(
+              getSpanType(base).getShape().drop_front(array->arrayRank)))
+    base = create<SliceOp>(
+        base, SmallVector<Value>(array->arrayRank, makeIndex(0).value));
+  return resultOf(
+      buildReshape(builder, loc(), base, getAsOpFoldResult(getValues(*shape))));
 }
 
 Value IRGen::emitSqueeze(Value base) {
@@ -261,9 +306,9 @@ Value IRGen::emitChunkAt(Value base, ast::Exprs indices) {
 //===----------------------------------------------------------------------===//
 
 static bool isSubspan(const ast::Expr *expr) {
-  return isMethodCall(expr, "subspan") ||
-         (isMethodCall(expr, "step") &&
-          isMethodCall(getMethod(expr)->base, "subspan"));
+  if (isMethodCall(expr, "step"))
+    expr = getMethod(expr)->base;
+  return isMethodCall(expr, "subspan") || isMethodCall(expr, "modspan");
 }
 
 FailureOr<IRGen::Element> IRGen::getElement(const Entity &base,
@@ -309,14 +354,11 @@ Entity IRGen::emitAt(const ast::Expr *baseExpr, ast::Exprs indices) {
     return Invalid();
   }
   if (isSubspan(baseExpr))
-    return toEntity(
-        emitTile(emitSubspans(*cast<ast::CallExpr>(baseExpr)), indices));
+    return toEntity(emitSubspan(*cast<ast::CallExpr>(baseExpr), indices));
   if (isMethodCall(baseExpr, "chunk") &&
       cast<ast::CallExpr>(baseExpr)->strides.empty())
     return toEntity(
         emitTile(emitChunks(*cast<ast::CallExpr>(baseExpr)), indices));
-  if (isMethodCall(baseExpr, "modspan"))
-    return unsupported("'.at' right after 'modspan'");
 
   Entity base = emit(baseExpr);
   if (const auto *collection = std::get_if<Collection>(&base))
@@ -333,7 +375,7 @@ Entity IRGen::emitMethod(const ast::MemberExpr &method,
   if (name == "at")
     return emitAt(method.base, call.args);
   if (isSubspan(&call))
-    return toEntity(emitTile(emitSubspans(call), {}));
+    return toEntity(emitSubspan(call, {}));
   if (name == "eachtile" || llvm::is_contained(kCollectionModifiers, name))
     return emitCollection(call);
   if (name == "from" && isMethodCall(method.base, "view") && !call.args.empty())
@@ -352,24 +394,19 @@ Entity IRGen::emitMethod(const ast::MemberExpr &method,
   Entity entity = emit(method.base);
   if (std::holds_alternative<Collection>(entity))
     return refuseName("modifier", name, kCollectionModifiers, {});
+  if (name == "span_as")
+    return toEntity(emitReshape(entity, call.args));
   Value base = toSpan(entity);
   if (!base)
     return Invalid();
   if (name == "chunkat")
     return toEntity(emitChunkAt(base, call.args));
-  if (name == "modspan")
-    return toEntity(emitLeftover(base, call.args));
   if (name == "sqz")
     return succeeded(checkArity(name, call.args.size(), 0))
                ? toEntity(emitSqueeze(base))
                : Invalid();
-  if (name != "span_as")
-    return refuseName("method", name,
-                      {"at", "chunk", "chunkat", "eachtile", "modspan",
-                       "span_as", "sqz", "subspan", "view"},
-                      {"map", "remap"});
-  FailureOr<Sizes> shape = emitSizes(call.args);
-  if (failed(shape))
-    return Invalid();
-  return toEntity(resultOf(buildReshape(builder, loc(), base, *shape)));
+  return refuseName("method", name,
+                    {"at", "chunk", "chunkat", "eachtile", "modspan", "span_as",
+                     "sqz", "subspan", "view"},
+                    {"map", "remap"});
 }

@@ -8,6 +8,7 @@
 #ifndef CROQ_LIB_FRONTEND_IRGEN_H
 #define CROQ_LIB_FRONTEND_IRGEN_H
 
+#include "Flow.h"
 #include "ScalarEmitter.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -88,7 +89,7 @@ private:
     return verified(op) ? op->getResult(0) : Value();
   }
 
-  // Signatures and results (GenFunction.cpp).
+  // Signatures (GenFunction.cpp).
   LogicalResult verifyNewOp(mlir::Operation *op);
   Type getParameterType(const ast::Parameter &parameter);
   Type getSpanParameterType(const ast::TypeSpec &spec);
@@ -97,9 +98,16 @@ private:
   void checkComputedExtents(const ast::Parameter &parameter);
   LogicalResult requireExtents(Value span, ast::Exprs extents,
                                const llvm::Twine &what);
-  Value emitResult(const ast::Expr *expr);
-  void emitReturn(const ast::JumpStmt *stmt);
   void simplify();
+
+  // Results (GenResult.cpp).
+  Value emitResult(const ast::Expr *expr);
+  Value emitReturnValue(const ast::JumpStmt *stmt);
+  Value allocateResult(Value span);
+  void returnSpan(Value span, bool isAlwaysThis);
+  void returnScalar(Value value, bool wasUnsigned);
+  void emitEarlyReturn(const ast::JumpStmt &stmt);
+  void emitFunctionBody(ast::Stmts body);
 
   // Names, declarations and assignments (GenDecl.cpp).
   Symbol *lookup(StringRef name);
@@ -115,6 +123,10 @@ private:
   Entity emitDeclarator(const DeclaredType &type, const ast::Declarator &decl);
   Entity emitScalarDecl(const DeclaredType &type, const ast::Declarator &decl);
   Entity emitTupleDecl(const DeclaredType &type, const ast::Declarator &decl);
+  Entity emitStoredScalar(const DeclaredType &type,
+                          const ast::Declarator &decl);
+  Value makeBuffer(const DeclaredType &type, const ast::Declarator &decl,
+                   llvm::ArrayRef<mlir::OpFoldResult> shape);
   Entity emitBufferDecl(const DeclaredType &type, const ast::Declarator &decl);
   void emitAssignment(const ast::AssignStmt &stmt);
   void emitDefinition(const ast::Word &name, const ast::Expr *value);
@@ -125,7 +137,6 @@ private:
 
   // Statements (GenStmt.cpp).
   struct LoopNest;
-  void emitStatements(ast::Stmts stmts);
   void emitScoped(ast::Stmts stmts);
   void emitBody(mlir::Block *block, ast::Stmts stmts);
   void emitStatement(const ast::Stmt *stmt);
@@ -145,9 +156,29 @@ private:
   void applyUnroll(tileflow::ForeachOp loop, ast::Exprs count);
   Value emitCondition(const ast::Expr *expr);
   void emitIf(const ast::IfStmt &stmt);
-  void emitWhile(const ast::WhileStmt &stmt);
   void emitInThreads(const ast::InThreadsStmt &stmt);
   void emitSync(const ast::SyncStmt &stmt);
+
+  // Jumps, and the statements that they leave (GenJump.cpp).
+  /// The flags that jumps set; null where there is no such jump.
+  struct JumpTargets {
+    Value broken = nullptr;
+    Value continued = nullptr;
+    Value left = nullptr;
+  };
+  Value makeFlag();
+  void setFlag(Value flag, bool value);
+  Scalar emitGoesOn(Exits exits);
+  void skipAfter(Exits exits);
+  Exits continueInBranch(const ast::Stmt *stmt, Exits exits);
+  void emitStatements(ast::Stmts stmts);
+  void emitLevelBody(mlir::Block *block, ast::Stmts body, bool isOutermost);
+  tileflow::ForeachOp splitInnermost(tileflow::ForeachOp loop,
+                                     const Counters &counters);
+  void emitLoopBody(tileflow::ForeachOp loop, const Counters &counters,
+                    ast::Stmts body);
+  void emitWhile(const ast::WhileStmt &stmt);
+  void emitJump(const ast::JumpStmt &stmt);
 
   // Expressions (GenExpr.cpp).
   Entity emit(const ast::Expr *expr);
@@ -261,16 +292,22 @@ private:
   Entity emitAt(const ast::Expr *base, ast::Exprs indices);
   Entity emitSlice(const Span &array, ast::Exprs indices);
   FailureOr<Element> getElement(const Entity &base, ast::Exprs indices);
+  std::optional<Element> getElement(const Variable &variable);
   FailureOr<Element> emitElement(const ast::Expr *expr);
   Scalar load(const Element &element);
   Scalar store(const Element &element, const Scalar &value);
   Value emitTile(tileflow::ViewOp view, ast::Exprs indices);
   FailureOr<tileflow::Sizes> emitTileShape(Value base, ast::Exprs extents);
-  tileflow::ViewOp emitSubspans(const ast::CallExpr &call);
+  Value emitSubspan(const ast::CallExpr &call, ast::Exprs indices);
+  Value emitTileAsWindow(const ast::CallExpr &call, tileflow::ViewOp tiles,
+                         const tileflow::StridedViewSpec &spec,
+                         ast::Exprs indices);
+  tileflow::ViewOp buildWindows(Value base, const tileflow::Sizes &tile,
+                                ast::Exprs strides);
   tileflow::ViewOp emitWindows(const ast::CallExpr &call);
   tileflow::ViewOp emitChunks(const ast::CallExpr &call);
   LogicalResult checkRank(StringRef method, Value base, const Tuple &list);
-  Value emitLeftover(Value base, ast::Exprs extents);
+  Value emitReshape(const Entity &base, ast::Exprs extents);
   Value emitChunkAt(Value base, ast::Exprs indices);
   tileflow::ViewOp buildChunks(StringRef method, Value base,
                                const Tuple &counts);
@@ -304,6 +341,31 @@ private:
                         llvm::SmallVector<Value> futures, bool isForCluster);
   void emitTrigger(const ast::SignalStmt &stmt);
 
+  // Future variables, selections and arrays of fragments (GenChoice.cpp).
+  static FutureVariable *getFutureVariable(const Entity &entity);
+  void setDataType(FutureVariable &variable, tileflow::SpanTypeInterface type);
+  bool assignFuture(const ast::Word &name, const ast::Expr *value);
+  Value emitData(FutureVariable &variable);
+  Value takeCompletion(FutureVariable &variable);
+  LogicalResult awaitPredecessors(ast::Exprs futures);
+  void emitRotate(const ast::RotateStmt &stmt);
+  Value selectSpan(const Scalar &index, llvm::ArrayRef<Value> spans);
+  Entity selectScalar(const Scalar &index, llvm::ArrayRef<Entity> choices);
+  Entity emitSelect(ast::Exprs args);
+  Entity emitFragmentArray(const DeclaredType &type,
+                           const ast::Declarator &decl);
+  Entity emitFragmentIndex(const Fragments &array, const ast::Expr *expr);
+
+  // Atomics, fences and numbered barriers (GenAtomic.cpp).
+  static constexpr StringRef kAtomics[] = {
+      "__atomic_add", "__atomic_sub", "__atomic_exch",
+      "__atomic_min", "__atomic_max", "__atomic_and",
+      "__atomic_or",  "__atomic_xor", "__atomic_cas"};
+  Entity emitAtomic(StringRef name, ast::Exprs args);
+  FailureOr<Element> emitAtomicTarget(StringRef name, const ast::Expr *expr);
+  Entity emitNamedBarrier(StringRef name, ast::Exprs args);
+  void emitFence(const ast::SyncStmt &stmt);
+
   // Fragments, `apply` and reductions (GenFragment.cpp).
   /// An accumulator that its first use has yet to give a shape.
   struct Unshaped {
@@ -323,6 +385,7 @@ private:
   LogicalResult giveShape(Value accumulator, llvm::ArrayRef<int64_t> shape,
                           Type operandType);
   bool lookAhead();
+  tileflow::SpanTypeInterface findLaterType(const void *declaration);
   LogicalResult ensureShape(Value span);
   void eraseUnshaped();
   Value emitFragment(const ast::Expr *expr);
@@ -365,12 +428,22 @@ private:
   llvm::SmallVector<Value> slots;
   llvm::StringSet<> parameterNames;
   llvm::SmallVector<mlir::DictionaryAttr> argumentAttrs;
+  /// What the function returns, or the variable that holds it.
+  Value returned;
   bool returnsUnsigned = false;
+  bool returnsOneName = false;
+  JumpTargets targets;
+  /// How many statements before the current one may jump over it.
+  unsigned jumpDepth = 0;
+  /// Whether the `parallel` that comes next must skip threads that have left.
+  bool skipsLevel = false;
+  llvm::DenseSet<const ast::Expr *> futureDeclarations;
+  std::deque<FutureVariable> futureVariables;
   /// One value for each extent of the parameters, shared by equal symbols.
   llvm::DenseMap<std::pair<Value, unsigned>, Value> parameterExtents;
   llvm::MapVector<Value, Unshaped> unshaped;
-  /// By the node that declares them.
-  llvm::DenseMap<const void *, tileflow::SpanTypeInterface> accumulatorTypes;
+  /// Of accumulators and future variables, by the node that declares them.
+  llvm::DenseMap<const void *, tileflow::SpanTypeInterface> laterTypes;
   bool isLookingAhead = false;
   unsigned lookAheads = 0;
   unsigned thunkCount = 0;

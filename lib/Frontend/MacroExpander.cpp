@@ -4,6 +4,7 @@
 
 #include "Limits.h"
 
+#include "mlir/IR/BuiltinAttributes.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/StringSaver.h"
 
@@ -194,12 +195,51 @@ LogicalResult MacroExpander::paste(Token &left, const Token &right) {
   return charge(left, left.loc);
 }
 
+/// Keeps or drops what each `__VA_OPT__(...)` in a macro's body holds.
+static SmallVector<Token, 16> resolveOptions(ArrayRef<Token> body,
+                                             bool isVariadic, bool keeps) {
+  SmallVector<Token, 16> result;
+  for (unsigned nesting = 0; !body.empty();) {
+    const Token &token = body.consume_front();
+    if (isVariadic && nesting == 0 && token.is("__VA_OPT__") && !body.empty() &&
+        body.front().is("(")) {
+      body = body.drop_front();
+      nesting = 1;
+      continue;
+    }
+    bool isOptional = nesting > 0;
+    if (isOptional)
+      nesting += token.is("(") - token.is(")");
+    if (!isOptional || (keeps && nesting > 0))
+      result.push_back(token);
+  }
+  return result;
+}
+
+/// `__LINE__`, `__FILE__` or `__COUNTER__` at `use`; any other token as it is.
+Token MacroExpander::expandBuiltin(Token use) {
+  if (!isBuiltin(use.text))
+    return use;
+  auto place = dyn_cast<FileLineColLoc>(diags.getLocation(use.loc));
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  if (use.is("__FILE__"))
+    (os << '"').write_escaped(place ? place.getFilename().strref() : "") << '"';
+  else
+    os << (use.is("__COUNTER__") ? counter++ : place ? place.getLine() : 0);
+  use.kind = use.is("__FILE__") ? Token::Kind::String : Token::Kind::Number;
+  use.text = llvm::StringSaver(allocator).save(text);
+  return use;
+}
+
 LogicalResult MacroExpander::substitute(const Macro &macro, const Token &use,
                                         const Arguments &arguments,
                                         std::vector<Token> &result) {
-  ArrayRef<Token> body = macro.body;
-  if (failed(charge(body, use.loc)))
+  if (failed(charge(macro.body, use.loc)))
     return failure();
+  SmallVector<Token, 16> body =
+      resolveOptions(macro.body, macro.isVariadic,
+                     macro.isVariadic && !arguments.back().empty());
   // Where the operand to the left of a `##` starts; it may be empty.
   size_t operandStart = 0;
   for (auto [i, token] : llvm::enumerate(body)) {
@@ -249,7 +289,7 @@ LogicalResult MacroExpander::expand(ArrayRef<Token> tokens,
     token.neverExpands |= macro && macro->isExpanding;
     if (!macro || token.neverExpands ||
         (macro->takesArguments && !(input.peek() && input.peek()->is("(")))) {
-      output.push_back(token);
+      output.push_back(expandBuiltin(token));
       continue;
     }
     if (depth >= kMaxMacroDepth)

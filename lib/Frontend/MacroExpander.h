@@ -27,7 +27,9 @@ public:
   /// name.
   void define(llvm::ArrayRef<Token> line);
   void undefine(llvm::StringRef name) { macros.erase(name); }
-  bool isDefined(llvm::StringRef name) const { return macros.contains(name); }
+  bool isDefined(llvm::StringRef name) const {
+    return macros.contains(name) || isBuiltin(name);
+  }
   /// `#pragma push_macro` and `pop_macro`.
   void save(llvm::StringRef name);
   void restore(llvm::StringRef name);
@@ -56,6 +58,10 @@ private:
                                  const Arguments &arguments,
                                  std::vector<Token> &result);
   mlir::LogicalResult paste(Token &left, const Token &right);
+  static bool isBuiltin(llvm::StringRef name) {
+    return name == "__LINE__" || name == "__FILE__" || name == "__COUNTER__";
+  }
+  Token expandBuiltin(Token use);
   Token instantiate(const Macro &macro, const Token &use, Token token);
   /// Counts `tokens` against the limit on expansion.
   mlir::LogicalResult charge(llvm::ArrayRef<Token> tokens, SourceLoc loc);
@@ -66,6 +72,7 @@ private:
   llvm::StringMap<Macro *> macros;
   llvm::StringMap<llvm::SmallVector<Macro *>> saved;
   unsigned depth = 0;
+  unsigned counter = 0;
   size_t bytesHandled = 0;
 };
 

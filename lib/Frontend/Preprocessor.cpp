@@ -60,9 +60,11 @@ private:
   LogicalResult processFile(unsigned bufferId, SourceLoc includeLoc);
   LogicalResult processDirective(File &file, Directive directive);
   LogicalResult processConditional(File &file, Directive directive);
-  FailureOr<bool> evaluate(Directive directive);
+  FailureOr<bool> evaluate(const File &file, Directive directive);
   LogicalResult processInclude(const File &file, Directive directive);
   std::optional<std::string> findInclude(const File &file, StringRef name);
+  LogicalResult processLine(Directive directive);
+  bool hasInclude(const File &file, ArrayRef<Token> &rest);
   void processPragma(const File &file, Directive directive);
   void processCroqPragma(Directive directive);
   LogicalResult checkMacroName(Directive directive);
@@ -105,7 +107,14 @@ LogicalResult Preprocessor::checkMacroName(Directive directive) {
   return diags.error(directive.name.loc) << "expected a macro's name";
 }
 
-FailureOr<bool> Preprocessor::evaluate(Directive directive) {
+/// Takes `("file")` from `rest`. The C++ compiler's headers are not searched.
+bool Preprocessor::hasInclude(const File &file, ArrayRef<Token> &rest) {
+  StringRef name = rest[1].text.trim('"');
+  rest = rest.drop_front(3);
+  return name == "choreo.h" || findInclude(file, name);
+}
+
+FailureOr<bool> Preprocessor::evaluate(const File &file, Directive directive) {
   StringRef name = directive.name.text;
   if (name == "else")
     return true;
@@ -128,6 +137,11 @@ FailureOr<bool> Preprocessor::evaluate(Directive directive) {
       token.kind = Token::Kind::Number;
       token.text = macros.isDefined(rest.front().text) ? "1" : "0";
       rest = rest.drop_front(1 + isParenthesised);
+    }
+    if (token.is("__has_include") && rest.size() >= 3 && rest[0].is("(") &&
+        rest[1].is(Token::Kind::String) && rest[2].is(")")) {
+      token.kind = Token::Kind::Number;
+      token.text = hasInclude(file, rest) ? "1" : "0";
     }
     resolved.push_back(token);
   }
@@ -158,7 +172,7 @@ LogicalResult Preprocessor::processConditional(File &file,
   conditional.isActive = false;
   if (conditional.isDecided)
     return success();
-  FailureOr<bool> holds = evaluate(directive);
+  FailureOr<bool> holds = evaluate(file, directive);
   conditional.isActive = conditional.isDecided = holds.value_or(false);
   return holds;
 }
@@ -255,6 +269,21 @@ void Preprocessor::processPragma(const File &file, Directive directive) {
     macros.restore(decodeString(words[2].text));
 }
 
+LogicalResult Preprocessor::processLine(Directive directive) {
+  std::vector<Token> operands;
+  if (failed(macros.expand(directive.operands, operands)))
+    return failure();
+  int32_t line = 0;
+  if (operands.empty() || operands.size() > 2 ||
+      operands[0].text.getAsInteger(10, line) || line < 1 ||
+      (operands.size() == 2 && !operands[1].is(Token::Kind::String)))
+    return diags.error(directive.name.loc)
+           << "expected a line number, and perhaps \"file\", after '#line'";
+  diags.renumber({directive.operands.back().loc.position}, line,
+                 operands.size() == 2 ? decodeString(operands[1].text) : "");
+  return success();
+}
+
 LogicalResult Preprocessor::processDirective(File &file, Directive directive) {
   const Token &name = directive.name;
   if (llvm::is_contained(kConditionals, name.text))
@@ -263,6 +292,8 @@ LogicalResult Preprocessor::processDirective(File &file, Directive directive) {
     return success();
   if (name.is("include"))
     return processInclude(file, directive);
+  if (name.is("line"))
+    return processLine(directive);
   if (name.is("define") && succeeded(checkMacroName(directive)))
     macros.define(directive.operands);
   else if (name.is("undef") && succeeded(checkMacroName(directive)))
@@ -310,8 +341,10 @@ LogicalResult Preprocessor::processFile(unsigned bufferId,
       return failure();
   }
   if (!file.conditionals.empty())
-    return diags.error(file.conditionals.back().loc)
-           << "this conditional has no '#endif'";
+    return diags.error({SMLoc::getFromPointer(text.rtrim().end())},
+                       "expected '#endif' before the end of the file",
+                       file.conditionals.back().loc,
+                       "the conditional starts here");
   return macros.expand(pending, result.tokens);
 }
 

@@ -62,9 +62,14 @@ Scalar ScalarEmitter::makeInteger(Type type, int64_t value) {
 }
 
 Scalar ScalarEmitter::makeFloat(Type type, APFloat value) {
+  const llvm::fltSemantics &format = cast<FloatType>(type).getFloatSemantics();
+  APFloat original = value;
   bool losesInfo = false;
-  value.convert(cast<FloatType>(type).getFloatSemantics(),
-                APFloat::rmNearestTiesToEven, &losesInfo);
+  value.convert(format, APFloat::rmNearestTiesToEven, &losesInfo);
+  // The 8-bit floats saturate, though `inf` stays what it is where it can.
+  if (type.isFloat(8) && !value.isFinite() && !original.isNaN() &&
+      (original.isFinite() || value.isNaN()))
+    value = APFloat::getLargest(format, original.isNegative());
   return {create<arith::ConstantOp>(FloatAttr::get(type, value)), type};
 }
 

@@ -113,7 +113,7 @@ struct RunStages : croq::impl::RunStagesBase<RunStages> {
 
   OpPassManager buildStage(const StageInfo &info) const {
     OpPassManager passes(ModuleOp::getOperationName());
-    info.build(passes, {arch, host});
+    info.build(passes, {arch, host, runtimeCheck, fastMath});
     return passes;
   }
 
@@ -174,6 +174,9 @@ struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
   Option<std::string> runtimeCheck{
       *this, "runtime-check",
       llvm::cl::desc("none, entry, low, medium, high or all (the default)")};
+  Option<bool> fastMath{
+      *this, "fast-math",
+      llvm::cl::desc("Fuse and approximate float arithmetic in kernels")};
 };
 } // namespace
 
@@ -181,8 +184,9 @@ void croq::buildPipeline(OpPassManager &passes, Stage until,
                          const PipelineOptions &options) {
   for (const StageInfo &info : kStages)
     if (info.stage == until)
-      passes.addPass(createRunStages(
-          {info.name.str(), options.arch, options.host, options.runtimeCheck}));
+      passes.addPass(
+          createRunStages({info.name.str(), options.arch, options.host,
+                           options.runtimeCheck, options.fastMath}));
 }
 
 static void registerPipeline(StringRef name, StringRef description,
@@ -190,8 +194,9 @@ static void registerPipeline(StringRef name, StringRef description,
   PassPipelineRegistration<PipelineFlags>(
       name, description,
       [until](OpPassManager &passes, const PipelineFlags &flags) {
-        buildPipeline(passes, until,
-                      {flags.arch, flags.host, flags.runtimeCheck});
+        buildPipeline(
+            passes, until,
+            {flags.arch, flags.host, flags.runtimeCheck, flags.fastMath});
       });
 }
 

@@ -14,9 +14,13 @@ void croq::buildCheck(OpPassManager &passes, const PipelineOptions &options) {
   using namespace tileflow;
   OpPassManager &functions = passes.nest<func::FuncOp>();
   functions.addPass(createConvertMemRefToTileFlow());
+  functions.addPass(createLaunchHostFragments());
   functions.addPass(createCheckPlacement());
   functions.addPass(createLowerShapes());
   functions.addPass(createFormLaunches());
+  functions.addPass(createExpandEventCounters());
+  functions.addPass(createResolveSelections());
+  functions.addPass(createLowerFutureVariables());
   functions.addPass(createRunChecks());
   functions.addPass(createDropAssertions());
   functions.addPass(createInferEffects());
@@ -25,6 +29,8 @@ void croq::buildCheck(OpPassManager &passes, const PipelineOptions &options) {
 void croq::buildPlan(OpPassManager &passes, const PipelineOptions &options) {
   using namespace tileflow;
   OpPassManager &functions = passes.nest<func::FuncOp>();
+  if (options.fastMath)
+    functions.addPass(createRelaxMath());
   functions.addPass(createCanonicalizerPass());
   functions.addPass(createNormalizeTransfers());
   functions.addPass(createPrivatizeBuffers());

@@ -32,6 +32,9 @@ struct Flags {
   cl::opt<bool> lineInfo{"line-info",
                          cl::desc("Name source lines in device code"),
                          cl::cat(category), cl::sub(commands)};
+  cl::opt<bool> fastMath{
+      "fast-math", cl::desc("Fuse and approximate float arithmetic in kernels"),
+      cl::cat(category), cl::sub(commands)};
   cl::opt<std::string> runtimeCheck{
       "runtime-check", cl::value_desc("none|entry|low|medium|high|all"),
       cl::desc("Which checks are made at run time (default: all)"),
@@ -186,6 +189,7 @@ static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
         tileflow::describeUnknownRuntimeCheck(flags.runtimeCheck));
 
   CompileOptions options;
+  options.fastMath = flags.fastMath;
   options.runtimeCheck =
       flags.noRuntimeCheck ? "none" : flags.runtimeCheck.getValue();
   options.diagnosticFormat = flags.diagnostics;

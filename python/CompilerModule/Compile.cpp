@@ -30,6 +30,7 @@ static CompileOptions readOptions(py::handle from) {
   };
   options.isMlir = from.attr("is_mlir").cast<bool>();
   options.lineInfo = from.attr("line_info").cast<bool>();
+  options.fastMath = from.attr("fast_math").cast<bool>();
   options.runtimeCheck = from.attr("runtime_check").cast<std::string>();
   return options;
 }

@@ -34,6 +34,7 @@ class _Options(NamedTuple):
     arch: str
     default_arch: str
     line_info: bool
+    fast_math: bool
     runtime_check: str
 
 
@@ -105,6 +106,7 @@ def compile(
     device: str | Context = "auto",
     language: Literal["co", "mlir"] | None = None,
     line_info: bool = False,
+    fast_math: bool = False,
     runtime_check: Literal["none", "entry", "low", "medium", "high", "all"] | None = None,
 ) -> Kernels:
     """Compiles the file at a `Path`, source text, MLIR bytecode, or a module of `croq.ir`.
@@ -124,6 +126,7 @@ def compile(
         arch=arch or "",
         default_arch="" if arch else choose_context(device)[0].arch,
         line_info=line_info,
+        fast_math=fast_math,
         runtime_check=runtime_check or "",
     )
     program = _Program(text, options)

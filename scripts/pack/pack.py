@@ -17,6 +17,8 @@ PACKAGE_TESTS = [f"test/Python/test_{topic}.py" for topic in ("arrays", "autotun
 SOURCES = [
     "LICENSE",
     "benchmarks",
+    "docs/language.md",
+    "docs/tutorial.md",
     "examples",
     "include/croq/Runtime",
     "include/croq/Simulator",

@@ -1,17 +1,5 @@
 // RUN: croq-opt --tileflow-lower-to-nvvm --split-input-file --verify-diagnostics %s
 
-module attributes {tileflow.stage = "nvgpu", tileflow.arch = "sm_80"} {
-  gpu.module @fast {
-    gpu.func @kernel(%x: f32) kernel {
-      // expected-error @+1 {{converting to or from an 8-bit float needs sm_89 or later, but the target is sm_80}}
-      %y = arith.truncf %x : f32 to f8E4M3FN
-      gpu.return
-    }
-  }
-}
-
-// -----
-
 module attributes {tileflow.stage = "nvgpu"} {
   gpu.module @fast {
     // expected-error @+1 {{a kernel cannot take 'memref<?x?xf32, 1>'}}
@@ -55,16 +43,6 @@ module attributes {tileflow.stage = "nvgpu"} {
     // expected-error @+1 {{cannot work on device memory from the host}}
     %old = memref.atomic_rmw addf %x, %m[%i] : (f32, memref<?xf32, 1>) -> f32
     return
-  }
-}
-
-// -----
-
-module attributes {tileflow.stage = "nvgpu"} {
-  func.func @fp8(%x: f32) -> f8E5M2 {
-    // expected-error @+1 {{converting to or from an 8-bit float is supported only in kernels}}
-    %y = arith.truncf %x : f32 to f8E5M2
-    return %y : f8E5M2
   }
 }
 

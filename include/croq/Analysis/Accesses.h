@@ -18,9 +18,10 @@ struct Access {
   bool isAsyncProxy = false;
 
   mlir::Value getRoot() const { return tileflow::getRootSpan(span); }
-  /// Whether it is a load or store of one element.
+  /// Whether it is a load, store or atomic update of one element.
   bool isElement() const {
-    return llvm::isa<tileflow::LoadOp, tileflow::StoreOp>(op);
+    return llvm::isa<tileflow::LoadOp, tileflow::StoreOp, tileflow::AtomicOp>(
+        op);
   }
   bool operator==(const Access &) const = default;
 };

@@ -57,7 +57,8 @@ private:
   bool propagate(mlir::Operation *op);
   bool raise(mlir::Value value, tileflow::Level level);
   tileflow::Level getConditionVariance(mlir::Value condition);
-  tileflow::Level getVarianceBetween(mlir::Operation *op, mlir::Value variable);
+  tileflow::Level getVarianceBetween(mlir::Operation *op,
+                                     mlir::Operation *outer);
   void restrict(Control &control, mlir::Value condition, bool holds);
   std::optional<llvm::SmallVector<int64_t, 0>> compute(mlir::Value value);
 

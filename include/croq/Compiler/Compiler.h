@@ -35,6 +35,8 @@ struct CompileOptions {
   bool lineInfo = false;
   /// A level of run-time checks; empty for the input's, or else `all`.
   std::string runtimeCheck;
+  /// Whether kernels may fuse and approximate their float arithmetic.
+  bool fastMath = false;
   DiagnosticFormat diagnosticFormat = DiagnosticFormat::Text;
   Warnings warnings = Warnings::Show;
   /// For each run of clang on the program's C++.

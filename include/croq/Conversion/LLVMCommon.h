@@ -33,10 +33,6 @@ void skipKernels(mlir::ConversionTarget &target);
 mlir::Value buildCast(mlir::ImplicitLocOpBuilder &builder, mlir::Type type,
                       mlir::Value value);
 
-/// Whether `op` converts to or from 8-bit floats. After lowerStructuredOps,
-/// nothing else computes on them.
-bool convertsFp8(mlir::Operation *op);
-
 /// The checks of `kernel`, in the order of their message numbers.
 llvm::SmallVector<tileflow::AssertOp>
 getDeviceChecks(mlir::gpu::GPUFuncOp kernel);

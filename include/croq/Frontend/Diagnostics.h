@@ -11,6 +11,8 @@
 #include "mlir/IR/Location.h"
 #include "llvm/Support/SMLoc.h"
 
+#include <map>
+
 namespace llvm {
 class SourceMgr;
 } // namespace llvm
@@ -38,6 +40,9 @@ public:
       : sourceMgr(sourceMgr), context(context) {}
 
   mlir::Location getLocation(SourceLoc loc) const;
+  /// `#line`: the line after that of `directive` counts as `line` of `file`, or
+  /// if that is empty, of the same file as before.
+  void renumber(SourceLoc directive, unsigned line, llvm::StringRef file);
 
   mlir::InFlightDiagnostic error(SourceLoc loc);
   mlir::InFlightDiagnostic warning(SourceLoc loc);
@@ -63,6 +68,12 @@ private:
   mlir::InFlightDiagnostic withMacroNotes(mlir::InFlightDiagnostic diagnostic,
                                           SourceLoc loc) const;
 
+  struct Renumbering {
+    mlir::StringAttr file;
+    int64_t offset;
+  };
+  /// By buffer and first line.
+  std::map<std::pair<unsigned, unsigned>, Renumbering> renumberings;
   llvm::SourceMgr &sourceMgr;
   mlir::MLIRContext *context;
   unsigned errorCount = 0;

@@ -22,6 +22,8 @@ def RunStages : Pass<"tileflow-run-stages", "::mlir::ModuleOp"> {
            "If false, keep only the fast variant of the kernels">,
     Option<"runtimeCheck", "runtime-check", "std::string", "",
            "none, entry, low, medium, high or all (the default)">,
+    Option<"fastMath", "fast-math", "bool", "false",
+           "Fuse and approximate float arithmetic in kernels">,
   ];
 }
 

@@ -24,6 +24,8 @@ struct PipelineOptions {
   bool host = true;
   /// A level of run-time checks; empty for the module's, or else `all`.
   std::string runtimeCheck = {};
+  /// Whether kernels may fuse and approximate their float arithmetic.
+  bool fastMath = false;
 };
 
 /// Adds a pass that takes a module from wherever it is to `until`.

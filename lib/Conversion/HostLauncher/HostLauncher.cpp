@@ -70,9 +70,6 @@ static LogicalResult checkHostOp(Operation *op, HostGlobals &globals) {
           "the host can allocate only dense host or global buffers");
   if (isa<CallOpInterface>(op))
     return op->emitError("host code cannot call functions");
-  if (convertsFp8(op))
-    return op->emitError(
-        "converting to or from an 8-bit float is supported only in kernels");
   return success();
 }
 

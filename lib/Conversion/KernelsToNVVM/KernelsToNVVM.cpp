@@ -23,20 +23,6 @@ namespace croq {
 using namespace mlir;
 using namespace croq;
 
-static LogicalResult checkFp8Support(gpu::GPUModuleOp module) {
-  const Arch &arch = tileflow::getArch(module);
-  if (arch.hasFp8)
-    return success();
-  WalkResult result = module.walk([&](Operation *op) -> WalkResult {
-    if (convertsFp8(op))
-      return op->emitError("converting to or from an 8-bit float needs sm_89 "
-                           "or later, but the target is ")
-             << arch.name;
-    return success();
-  });
-  return failure(result.wasInterrupted());
-}
-
 static LogicalResult convertBodies(gpu::GPUModuleOp module,
                                    const LLVMTypeConverter &converter) {
   MLIRContext *context = module.getContext();
@@ -76,7 +62,7 @@ struct ConvertKernelsToNVVM
         return signalPassFailure();
     if (failed(lowerPrints(module, converter)) ||
         failed(lowerForeignCode(module)) ||
-        failed(lowerStructuredOps(module)) || failed(checkFp8Support(module)) ||
+        failed(lowerStructuredOps(module)) ||
         failed(convertBodies(module, converter)))
       return signalPassFailure();
     lowerToInlinePtx(module);

@@ -1,10 +1,12 @@
 croq_add_library(CroqLLVMCommon
+  Float8.cpp
   IndexArithmetic.cpp
   PrintToLLVM.cpp
   ScalarToLLVM.cpp
   StructuredOps.cpp
 
   LINK_LIBS
+  CroqAnalysis
   CroqTileFlowDialect
   MLIRAffineToStandard
   MLIRAffineUtils

@@ -1,7 +1,10 @@
 //===- StructuredOps.cpp - Loops to branches ------------------------------===//
 
+#include "Float8.h"
 #include "IndexArithmetic.h"
+#include "croq/Analysis/Jumps.h"
 #include "croq/Conversion/LLVMCommon.h"
+#include "croq/Target/Arch.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
@@ -11,6 +14,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StructuredOpsUtils.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/DialectConversion.h"
 
@@ -24,7 +28,7 @@ static bool involvesFp8(Operation *op) {
          any_of(op->getResultTypes(), isFp8);
 }
 
-bool croq::convertsFp8(Operation *op) {
+static bool convertsFp8(Operation *op) {
   return isa<arith::ExtFOp, arith::TruncFOp>(op) && involvesFp8(op);
 }
 
@@ -70,12 +74,65 @@ struct ComputeFp8InF32 : OpTraitRewritePattern<OpTrait::Elementwise> {
 };
 } // namespace
 
+/// Makes a loop end at the first iteration that its guard skips.
+static void leaveAtGuard(Operation *loop, Value start, Value end, Value step,
+                         scf::IfOp guard) {
+  Block *body = guard->getBlock();
+  auto buildTest = [&](OpBuilder &builder, Location loc, ValueRange index) {
+    IRMapping mapping;
+    for (Operation &op : llvm::make_range(body->begin(), guard->getIterator()))
+      builder.clone(op, mapping);
+    Value isInRange = arith::CmpIOp::create(
+        builder, loc, arith::CmpIPredicate::slt, index[0], end);
+    Value goesOn = arith::AndIOp::create(
+        builder, loc, isInRange, mapping.lookupOrDefault(guard.getCondition()));
+    scf::ConditionOp::create(builder, loc, goesOn, index);
+  };
+  auto buildStep = [&](OpBuilder &builder, Location loc, ValueRange index) {
+    Value next = arith::AddIOp::create(builder, loc, index[0], step);
+    scf::YieldOp::create(builder, loc, next);
+  };
+  IRRewriter rewriter(loop);
+  Block *after = scf::WhileOp::create(rewriter, loop->getLoc(), start.getType(),
+                                      start, buildTest, buildStep)
+                     .getAfterBody();
+  rewriter.eraseOp(body->getTerminator());
+  rewriter.inlineBlockBefore(body, &after->front(), after->getArguments());
+  rewriter.eraseOp(loop);
+}
+
+static void leaveEarly(Operation *op) {
+  // A loop with an annotation is to be unrolled.
+  if (!isa<scf::ForOp, affine::AffineForOp>(op) || op->getNumResults() != 0 ||
+      op->hasAttr("loop_annotation"))
+    return;
+  scf::IfOp guard = findLoopGuard(op->getRegion(0).front());
+  if (!guard)
+    return;
+  OpBuilder builder(op);
+  if (auto loop = dyn_cast<affine::AffineForOp>(op)) {
+    Value start = lowerAffineLowerBound(loop, builder);
+    Value end = lowerAffineUpperBound(loop, builder);
+    leaveAtGuard(op, start, end,
+                 arith::ConstantIndexOp::create(builder, op->getLoc(),
+                                                loop.getStepAsInt()),
+                 guard);
+  } else if (auto loop = cast<scf::ForOp>(op); !loop.getUnsignedCmp()) {
+    leaveAtGuard(op, loop.getLowerBound(), loop.getUpperBound(), loop.getStep(),
+                 guard);
+  }
+}
+
 void croq::skipKernels(ConversionTarget &target) {
   target.addLegalOp<gpu::GPUModuleOp>();
   target.markOpRecursivelyLegal<gpu::GPUModuleOp>();
 }
 
 LogicalResult croq::lowerStructuredOps(Operation *root) {
+  for (Operation &function : root->getRegion(0).front())
+    if (!isa<gpu::GPUModuleOp>(function))
+      function.walk(leaveEarly);
+
   MLIRContext *context = root->getContext();
   RewritePatternSet patterns(context);
   populateAffineToStdConversionPatterns(patterns);
@@ -83,13 +140,16 @@ LogicalResult croq::lowerStructuredOps(Operation *root) {
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   populateIndexPatterns(patterns, /*benefit=*/2);
   patterns.add<ComputeFp8InF32>(context, /*benefit=*/2);
+  populateFloat8ExpansionPatterns(patterns);
+  bool hasFp8 = isa<gpu::GPUModuleOp>(root) && tileflow::getArch(root).hasFp8;
 
   ConversionTarget target(*context);
   target.addIllegalDialect<affine::AffineDialect, scf::SCFDialect>();
   target.addIllegalOp<arith::CeilDivSIOp, arith::CeilDivUIOp,
                       arith::FloorDivSIOp>();
-  target.markUnknownOpDynamicallyLegal(
-      [](Operation *op) { return !computesOnFp8(op); });
+  target.markUnknownOpDynamicallyLegal([&](Operation *op) {
+    return !computesOnFp8(op) && (hasFp8 || !convertsFp8(op));
+  });
   if (!isa<gpu::GPUModuleOp>(root))
     skipKernels(target);
   ConversionConfig config;

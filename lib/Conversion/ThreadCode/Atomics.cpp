@@ -97,17 +97,38 @@ static Value combineBits(ThreadCode &code, Combiner kind,
       code, toStored(code, buildConversion(code, result, working, element)));
 }
 
-/// LLVM's own loop starts with a plain load, which is a race in PTX's model,
-/// and it swaps whole words where halves would do.
-static void emitSwapLoop(ThreadCode &code, Combiner kind, Value value,
-                         SpanAccessor &dest, Value index) {
-  SpanTypeInterface type = dest.getType();
-  Value operand = toBits(code, value);
-  unsigned bits = operand.getType().getIntOrFloatBitWidth();
+static StringRef getScope(SpanAccessor &dest) {
+  return dest.getType().isInGlobalMemory() ? "relaxed.gpu.global"
+                                           : "relaxed.cta.shared";
+}
+
+/// An instruction that gives a `word`, from a pointer and more such words.
+static Value emitOnWord(ThreadCode &code, const Twine &name, Type word,
+                        SpanAccessor &dest, ValueRange operands) {
+  std::string constraints = "=" + getConstraint(word) +
+                            (dest.getType().isInGlobalMemory() ? ",l," : ",r,");
+  std::string text =
+      llvm::formatv("{0}.b{1} $0, [$1]", name, word.getIntOrFloatBitWidth());
+  for (size_t position : llvm::seq<size_t>(1, operands.size())) {
+    constraints += getConstraint(word) + ",";
+    text += ", $" + std::to_string(position + 1);
+  }
+  return code.emitPtx(text + ";", constraints + "~{memory}", operands, word);
+}
+
+static Value emitSwap(ThreadCode &code, SpanAccessor &dest, Value pointer,
+                      Value expected, Value bits) {
+  return emitOnWord(code, "atom." + getScope(dest) + ".cas", bits.getType(),
+                    dest, {pointer, expected, bits});
+}
+
+/// Replaces the bits of an element by what `combine` makes of them, and gives
+/// the old ones. LLVM's own loop starts with a plain load, which is a race in
+/// PTX's model, and it swaps whole words where halves would do.
+static Value emitSwapLoop(ThreadCode &code, SpanAccessor &dest, Value index,
+                          function_ref<Value(Value)> combine) {
+  unsigned bits = dest.getType().getElementBytes() * 8;
   IntegerType word = code.getIntegerType(std::max(bits, kMinSwapBits));
-  auto constant = [&](int64_t number) {
-    return code.constant(code.getIntegerAttr(word, number));
-  };
   Value shift;
   if (bits < kMinSwapBits) {
     Value isOdd = arith::AndIOp::create(
@@ -115,60 +136,90 @@ static void emitSwapLoop(ThreadCode &code, Combiner kind, Value value,
         code.emit(1));
     index = arith::SubIOp::create(code, index, isOdd);
     shift = arith::MulIOp::create(
-        code, arith::IndexCastOp::create(code, word, isOdd), constant(bits));
+        code, arith::IndexCastOp::create(code, word, isOdd),
+        code.constant(code.getIntegerAttr(word, bits)));
   }
-  auto update = [&](Value old) -> Value {
+  auto extract = [&](Value whole) -> Value {
     if (!shift)
-      return combineBits(code, kind, type, old, operand);
-    Value own = arith::TruncIOp::create(
-        code, operand.getType(), arith::ShRUIOp::create(code, old, shift));
-    Value change = arith::XOrIOp::create(
-        code, own, combineBits(code, kind, type, own, operand));
+      return whole;
+    return arith::TruncIOp::create(code, code.getIntegerType(bits),
+                                   arith::ShRUIOp::create(code, whole, shift));
+  };
+  auto update = [&](Value old) -> Value {
+    Value own = extract(old);
+    if (!shift)
+      return combine(own);
+    Value change = arith::XOrIOp::create(code, own, combine(own));
     change = arith::ExtUIOp::create(code, word, change);
     return arith::XOrIOp::create(code, old,
                                  arith::ShLIOp::create(code, change, shift));
   };
 
   Value pointer = dest.emitPointer(index);
-  bool isGlobal = type.isInGlobalMemory();
-  std::string space = isGlobal ? "relaxed.gpu.global" : "relaxed.cta.shared",
-              size = ".b" + std::to_string(word.getWidth()),
-              data = getConstraint(word),
-              constraints = "=" + data + (isGlobal ? ",l," : ",r,");
   // A load would race with stores to the other byte; a failed swap does not.
-  Value first = shift ? constant(0)
-                      : code.emitPtx("ld." + space + size + " $0, [$1];",
-                                     constraints + "~{memory}", pointer, word);
+  Value first =
+      shift ? code.constant(code.getZeroAttr(word))
+            : emitOnWord(code, "ld." + getScope(dest), word, dest, pointer);
   auto loop =
       scf::WhileOp::create(code, TypeRange{word}, first, nullptr,
                            [](OpBuilder &body, Location loc, ValueRange seen) {
                              scf::YieldOp::create(body, loc, seen);
                            });
-  OpBuilder::InsertionGuard guard(code);
   code.setInsertionPointToStart(loop.getBeforeBody());
   Value expected = loop.getBeforeArguments()[0];
-  Value seen =
-      code.emitPtx("atom." + space + ".cas" + size + " $0, [$1], $2, $3;",
-                   constraints + data + "," + data + ",~{memory}",
-                   {pointer, expected, update(expected)}, word);
+  Value seen = emitSwap(code, dest, pointer, expected, update(expected));
   scf::ConditionOp::create(
       code,
       arith::CmpIOp::create(code, arith::CmpIPredicate::ne, seen, expected),
       seen);
+  code.setInsertionPointAfter(loop);
+  return extract(loop.getResult(0));
 }
 
-void croq::emitAtomic(ThreadCode &code, Combiner kind, Value value,
-                      SpanAccessor &dest, ArrayRef<Poly> start) {
+/// memref.atomic_rmw would also order other accesses, which costs fences.
+static Value emitInstruction(ThreadCode &code, LLVM::AtomicBinOp instruction,
+                             Value value, SpanAccessor &dest, Value index) {
+  return LLVM::AtomicRMWOp::create(code, instruction, dest.emitPointer(index),
+                                   value, LLVM::AtomicOrdering::monotonic,
+                                   dest.getType().isInGlobalMemory() ? "device"
+                                                                     : "block");
+}
+
+Value croq::emitAtomic(ThreadCode &code, Combiner kind, Value value,
+                       SpanAccessor &dest, ArrayRef<Poly> start) {
   Value index = dest.emitIndex(start);
-  if (isa<VectorType>(value.getType()))
-    return emitVectorAdd(code, dest.emitPointer(index), value);
-  std::optional<LLVM::AtomicBinOp> instruction =
-      findInstruction(code, kind, dest.getType().getElementType());
-  if (!instruction)
-    return emitSwapLoop(code, kind, value, dest, index);
-  // memref.atomic_rmw would also order other accesses, which costs fences.
-  LLVM::AtomicRMWOp::create(code, *instruction, dest.emitPointer(index), value,
-                            LLVM::AtomicOrdering::monotonic,
-                            dest.getType().isInGlobalMemory() ? "device"
-                                                              : "block");
+  if (isa<VectorType>(value.getType())) {
+    emitVectorAdd(code, dest.emitPointer(index), value);
+    return nullptr;
+  }
+  if (std::optional<LLVM::AtomicBinOp> instruction =
+          findInstruction(code, kind, dest.getType().getElementType()))
+    return emitInstruction(code, *instruction, value, dest, index);
+  Value operand = toBits(code, value);
+  Value old = emitSwapLoop(code, dest, index, [&](Value own) {
+    return combineBits(code, kind, dest.getType(), own, operand);
+  });
+  return code.createOrFold<arith::BitcastOp>(value.getType(), old);
+}
+
+Value croq::emitExchange(ThreadCode &code, Value value, Value expected,
+                         SpanAccessor &dest, ArrayRef<Poly> element) {
+  Value index = dest.emitIndex(element), bits = toBits(code, value), old;
+  unsigned width = bits.getType().getIntOrFloatBitWidth();
+  if (expected)
+    expected = toBits(code, expected);
+  if (!expected && width >= 32)
+    old = emitInstruction(code, LLVM::AtomicBinOp::xchg, bits, dest, index);
+  else if (expected && width >= kMinSwapBits)
+    old = emitSwap(code, dest, dest.emitPointer(index), expected, bits);
+  else
+    old = emitSwapLoop(code, dest, index, [&](Value own) -> Value {
+      if (!expected)
+        return bits;
+      return arith::SelectOp::create(
+          code,
+          arith::CmpIOp::create(code, arith::CmpIPredicate::eq, own, expected),
+          bits, own);
+    });
+  return code.createOrFold<arith::BitcastOp>(value.getType(), old);
 }

@@ -12,9 +12,16 @@ int64_t getAtomicWidth(ThreadCode &code, tileflow::Combiner kind,
                        const SpanAccessor &dest);
 
 /// Combines a stored scalar, or a vector within that width, into the elements
-/// of `dest` at `start`. It orders no other access.
-void emitAtomic(ThreadCode &code, tileflow::Combiner kind, mlir::Value value,
-                SpanAccessor &dest, llvm::ArrayRef<Poly> start);
+/// of `dest` at `start`, and gives a scalar's old value. It orders no other
+/// access.
+mlir::Value emitAtomic(ThreadCode &code, tileflow::Combiner kind,
+                       mlir::Value value, SpanAccessor &dest,
+                       llvm::ArrayRef<Poly> start);
+
+/// Likewise, it stores `value`: always, or where the element is `expected`.
+mlir::Value emitExchange(ThreadCode &code, mlir::Value value,
+                         mlir::Value expected, SpanAccessor &dest,
+                         llvm::ArrayRef<Poly> element);
 
 } // namespace croq
 

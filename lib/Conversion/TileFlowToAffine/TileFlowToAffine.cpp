@@ -1,8 +1,10 @@
 //===- TileFlowToAffine.cpp - One thread's loops and memrefs --------------===//
 
 #include "Addresses.h"
+#include "Atomics.h"
 #include "Copies.h"
 #include "Registers.h"
+#include "croq/Analysis/Jumps.h"
 #include "croq/Analysis/Leaders.h"
 #include "croq/Conversion/Passes.h"
 #include "croq/Dialect/TileFlow/IR/KernelOps.h"
@@ -66,7 +68,7 @@ static void lowerApplyBody(ThreadCode &code, ApplyOp apply,
   Poly replica = layout.getReplica(prover, code.getRank());
   SmallVector<Operation *> lowered;
   apply.getBody()->walk([&](Operation *op) {
-    if (isa<PrintOp>(op) && replica != 0) {
+    if (isa<AtomicOp, PrintOp>(op) && replica != 0) {
       ThreadCode first(prover, op);
       first.when({-replica}, [&] { first.clone(*op); });
       lowered.push_back(op);
@@ -179,6 +181,28 @@ static void lower(ThreadCode &code, PrintOp print) {
   code.inTeam([&] { code.clone(*print); }, 1);
 }
 
+/// Only the first thread of the team gets a result.
+static void lower(ThreadCode &code, AtomicOp atomic) {
+  SpanAccessor span(code, atomic.getSpan());
+  Polys element = code.prover.get(atomic.getIndices());
+  Value value = toStored(code, atomic.getValue());
+  Value expected = atomic.getExpected();
+  auto update = [&] {
+    if (atomic.getKind() == AtomicKind::Exchange)
+      return emitExchange(code, value,
+                          expected ? toStored(code, expected) : Value(), span,
+                          element);
+    return emitAtomic(code,
+                      *symbolizeCombiner(stringifyAtomicKind(atomic.getKind())),
+                      value, span, element);
+  };
+  Facts conditions = span.getChain().locate(element).getConditions();
+  addEquality(conditions, code.getRank(), 0);
+  Value old = code.select(conditions, update,
+                          code.constant(code.getZeroAttr(value.getType())));
+  atomic.replaceAllUsesWith(fromStored(code, old, atomic.getType()));
+}
+
 /// The statement that next uses what `fill` writes, if its block has one.
 static Operation *findNextUse(FillOp fill) {
   Operation *next = nullptr;
@@ -220,7 +244,7 @@ static bool needsCpAsync(CopyOp copy) {
 static void lowerMemoryOps(func::FuncOp function) {
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {
-    if (isa<LoadOp, StoreOp, FillOp, AtomicCopyOp, PrintOp>(op) ||
+    if (isa<LoadOp, StoreOp, AtomicOp, FillOp, AtomicCopyOp, PrintOp>(op) ||
         (isa<CopyOp>(op) && !needsCpAsync(cast<CopyOp>(op))))
       ops.push_back(op);
   });
@@ -228,7 +252,7 @@ static void lowerMemoryOps(func::FuncOp function) {
   for (Operation *op : ops) {
     ThreadCode code(prover, op);
     TypeSwitch<Operation *>(op)
-        .Case<LoadOp, StoreOp, FillOp, CopyOp, AtomicCopyOp, PrintOp>(
+        .Case<LoadOp, StoreOp, AtomicOp, FillOp, CopyOp, AtomicCopyOp, PrintOp>(
             [&](auto typed) { lower(code, typed); });
   }
   for (Operation *op : ops)
@@ -263,6 +287,23 @@ static void lowerControl(ImplicitLocOpBuilder &builder, ForeachOp nest) {
   inlineBody(builder, nest, indices);
 }
 
+/// Where all threads leave a loop together, the iterations that they skip need
+/// no barriers, and so need not run.
+static void sinkBarriersIntoGuard(ForeachOp loop) {
+  auto isBarrier = llvm::IsaPred<BarrierOp, ProxyFenceOp>;
+  SmallVector<Operation *> barriers = llvm::filter_to_vector(
+      llvm::make_pointer_range(*loop.getBody()), isBarrier);
+  scf::IfOp guard =
+      barriers.empty() ? nullptr : findLoopGuard(*loop.getBody(), isBarrier);
+  if (!guard)
+    return;
+  ThreadAnalysis threads(loop->getParentOfType<LaunchOp>());
+  if (threads.getVariance(guard.getCondition()) != Level::Block)
+    return;
+  for (Operation *barrier : llvm::reverse(barriers))
+    barrier->moveBefore(&guard.thenBlock()->front());
+}
+
 static void lowerControl(ImplicitLocOpBuilder &builder, InThreadsOp region) {
   builder.setInsertionPoint(
       scf::IfOp::create(builder, region.getCondition()).thenYield());
@@ -276,6 +317,7 @@ struct ConvertTileFlowToAffinePass
     func::FuncOp function = getOperation();
     if (failed(verifyPlanned(function)))
       return signalPassFailure();
+    function.walk(sinkBarriersIntoGuard);
     function.walk([](ApplyOp apply) {
       lowerApply(apply);
       apply.erase();

@@ -95,6 +95,15 @@ static void lowerBarrier(ThreadCode &code, BarrierOp barrier) {
                           Value());
 }
 
+static void lowerNamedBarrier(ThreadCode &code, NamedBarrierOp barrier) {
+  Value id = code.emitI32(code.prover.get(barrier.getId()));
+  Value threads = code.emitI32(code.prover.get(barrier.getThreads()));
+  if (barrier.getWait())
+    NVVM::BarrierOp::create(code, Type(), id, threads, nullptr, Value());
+  else
+    NVVM::BarrierArriveOp::create(code, id, threads);
+}
+
 static void lowerFence(ProxyFenceOp fence) {
   IRRewriter rewriter(fence);
   if (fence.getGlobal())
@@ -111,7 +120,7 @@ static LogicalResult lowerStatements(LaunchOp launch) {
   SmallVector<Operation *> ops;
   launch.walk([&](Operation *op) {
     if (isa<CollectiveOpInterface, CommitOp, BarrierOp, EventWaitOp,
-            SetRegistersOp, GridBarrierOp>(op) &&
+            SetRegistersOp, GridBarrierOp, NamedBarrierOp, FenceOp>(op) &&
         !isa<PrintOp>(op))
       ops.push_back(op);
   });
@@ -129,6 +138,12 @@ static LogicalResult lowerStatements(LaunchOp launch) {
         .Case([&](WaitGroupOp wait) { lowerWait(code, wait); })
         .Case([&](BarrierOp barrier) { lowerBarrier(code, barrier); })
         .Case([&](GridBarrierOp) { lowerGridBarrier(code); })
+        .Case([&](NamedBarrierOp barrier) { lowerNamedBarrier(code, barrier); })
+        .Case([&](FenceOp fence) {
+          NVVM::MembarOp::create(code, fence.getDevice()
+                                           ? NVVM::MemScopeKind::GPU
+                                           : NVVM::MemScopeKind::CTA);
+        })
         .Case([&](SetRegistersOp set) { lowerSetRegisters(code, set); })
         .Case([&](EventWaitOp wait) { events.lower(code, wait); })
         .Case([&](EventTriggerOp trigger) {

@@ -1,6 +1,8 @@
 croq_add_library(CroqTileFlowDialect
   Assertions.cpp
+  AtomicOps.cpp
   Builders.cpp
+  ChoiceOps.cpp
   ControlOps.cpp
   DmaOps.cpp
   ForeignOps.cpp

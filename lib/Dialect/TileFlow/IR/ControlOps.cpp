@@ -258,9 +258,10 @@ LogicalResult ApplyOp::verify() {
         return emitOpError() << "has no index " << digit.getDim()
                              << ", which its layout names";
   WalkResult result = getBody()->walk([](Operation *op) {
-    if (isa<StoreOp, PrintOp>(op) ||
+    if (isa<StoreOp, AtomicOp, PrintOp>(op) ||
         !isa<CollectiveOpInterface, ParallelOp, InThreadsOp, BarrierOp, AllocOp,
-             WaitOp, EventAllocOp, EventWaitOp>(op))
+             WaitOp, EventAllocOp, EventWaitOp, EventCountersOp, NamedBarrierOp,
+             FutureWaitOp, FutureRotateOp>(op))
       return WalkResult::advance();
     op->emitError("the body of an 'apply' holds scalar statements only");
     return WalkResult::interrupt();

@@ -114,16 +114,7 @@ LogicalResult AtomicCopyOp::verify() {
     return emitError("an atomic transfer writes global or shared memory");
   if (getKind() == Combiner::Mul)
     return emitError("there is no atomic product");
-  Type element = dest.getElementType();
-  bool isBitwise = llvm::is_contained(
-      {Combiner::And, Combiner::Or, Combiner::Xor}, getKind());
-  bool isSupported =
-      isa<FloatType>(element) ? !isBitwise : isBitwise || !element.isInteger(1);
-  if (!isSupported)
-    return emitError() << "an atomic " << stringifyCombiner(getKind())
-                       << " cannot combine " << describe(element)
-                       << " elements";
-  return success();
+  return verifyAtomicElement(*this, stringifyCombiner(getKind()), dest);
 }
 
 static LogicalResult verifyTma(Operation *op, SpanTypeInterface global,

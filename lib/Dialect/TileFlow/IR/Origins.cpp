@@ -10,7 +10,7 @@ using namespace croq::tileflow;
 
 bool tileflow::isHandleType(Type type) {
   return isa<SpanTypeInterface, TileViewTypeInterface, FutureTypeInterface,
-             EventType, IndexTupleType>(type);
+             FutureVariableType, EventType, IndexTupleType>(type);
 }
 
 static bool isParameterInMemory(Value value) {

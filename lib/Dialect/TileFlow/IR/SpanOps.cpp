@@ -24,8 +24,8 @@ static LogicalResult verifyNewShape(Operation *op, SpanTypeInterface type,
   return success();
 }
 
-static LogicalResult verifyIndices(Operation *op, Value span,
-                                   ValueRange indices) {
+LogicalResult tileflow::verifyIndices(Operation *op, Value span,
+                                      ValueRange indices) {
   SpanTypeInterface type = getSpanType(span);
   if (indices.size() == type.getRank())
     return success();

@@ -26,6 +26,16 @@ mlir::LogicalResult verifyPermutation(EmitErrorFn emitError,
 mlir::LogicalResult verifyDim(mlir::Operation *op, SpanTypeInterface span,
                               uint64_t dim);
 
+/// Checks that `indices` name one element of `span`.
+mlir::LogicalResult verifyIndices(mlir::Operation *op, mlir::Value span,
+                                  mlir::ValueRange indices);
+
+/// Checks that an atomic update can work on the elements of `span`. `kind` is
+/// its name.
+mlir::LogicalResult verifyAtomicElement(mlir::Operation *op,
+                                        llvm::StringRef kind,
+                                        SpanTypeInterface span);
+
 /// Whether the extents are static and differ.
 inline bool staticallyDiffer(int64_t lhs, int64_t rhs) {
   return mlir::ShapedType::isStatic(lhs) && mlir::ShapedType::isStatic(rhs) &&

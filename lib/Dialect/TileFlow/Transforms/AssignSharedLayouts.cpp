@@ -53,7 +53,8 @@ static void alignPanels(Demands &demands, Prover &prover,
 
 static void noteUse(Demands &demands, Prover &prover, OpOperand &use) {
   Operation *op = use.getOwner();
-  if (isa<LoadOp, StoreOp, WaitGroupOp, FillOp>(op) || isForeignCode(op))
+  if (isa<LoadOp, StoreOp, AtomicOp, WaitGroupOp, FillOp>(op) ||
+      isForeignCode(op))
     return;
   ViewChain chain(prover, use.get());
   noteTile(demands, prover, chain);

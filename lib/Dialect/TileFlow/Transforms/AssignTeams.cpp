@@ -119,7 +119,7 @@ private:
       level = Level::Thread;
     // A store belongs to the level that it is written at.
     if (auto parallel = op->getParentOfType<ParallelOp>();
-        parallel && isa<StoreOp, PrintOp>(op))
+        parallel && isa<StoreOp, AtomicOp, PrintOp>(op))
       level = std::max(level, parallel.getLevel());
     TeamAttr team = threads.getTeam(op, writesLocal ? Level::Thread : level);
     if (team.isSingleThread() || !readsLocal || isa<ApplyOp>(op))

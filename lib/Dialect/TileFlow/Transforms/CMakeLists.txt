@@ -5,6 +5,7 @@ croq_add_library(CroqTileFlowTransforms
   AssignTeams.cpp
   BalanceRegisters.cpp
   BlockOrder.cpp
+  BufferPool.cpp
   CheckBarriers.cpp
   CheckBounds.cpp
   CheckEvents.cpp
@@ -17,7 +18,9 @@ croq_add_library(CroqTileFlowTransforms
   EventHazards.cpp
   EventOrder.cpp
   ExpandCollectives.cpp
+  ExpandEventCounters.cpp
   ExpandFolds.cpp
+  Flights.cpp
   FormLaunches.cpp
   FragmentBuilder.cpp
   FragmentLayouts.cpp
@@ -25,8 +28,10 @@ croq_add_library(CroqTileFlowTransforms
   InferEffects.cpp
   InsertBarriers.cpp
   InsertProxyFences.cpp
+  LaunchHostFragments.cpp
   LaunchOptions.cpp
   LoopTransfers.cpp
+  LowerFutureVariables.cpp
   LowerFutures.cpp
   LowerShapes.cpp
   NeighbourWindows.cpp
@@ -41,6 +46,8 @@ croq_add_library(CroqTileFlowTransforms
   PlanSharedMemory.cpp
   PrivatizeBuffers.cpp
   ProducerSlice.cpp
+  RelaxMath.cpp
+  ResolveSelections.cpp
   Resources.cpp
   RunChecks.cpp
   SpecializeVariants.cpp

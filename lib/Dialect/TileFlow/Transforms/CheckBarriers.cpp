@@ -1,6 +1,7 @@
 //===- CheckBarriers.cpp - Barriers under divergent control ---------------===//
 
 #include "Valuation.h"
+#include "croq/Analysis/Jumps.h"
 #include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "croq/Dialect/TileFlow/Transforms/Checks.h"
 
@@ -45,7 +46,8 @@ static LogicalResult checkThreads(ThreadAnalysis &threads, BarrierOp barrier) {
     Operation *op = region->getParentOp();
     const Control &inner = threads.getControl(region);
     bool isStatic = inner.divergence <= level;
-    bool canMask = isa<InThreadsOp>(op) && barrier.getLevel() >= Level::Block;
+    bool canMask = (isa<InThreadsOp>(op) || op->hasAttr(kEndsThreadsAttr)) &&
+                   barrier.getLevel() >= Level::Block;
     if (isStatic && (canMask || !splitsInstance(threads.getControl(op).mask,
                                                 inner.mask, level)))
       continue;

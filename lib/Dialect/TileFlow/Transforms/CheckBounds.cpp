@@ -132,7 +132,7 @@ private:
 
   void check(Operation *op) {
     TypeSwitch<Operation *>(op)
-        .Case<LoadOp, StoreOp>([&](auto access) {
+        .Case<LoadOp, StoreOp, AtomicOp>([&](auto access) {
           checkElement(access, access.getSpan(), access.getIndices());
         })
         .Case<DeviceCallOp, AsmOp>([&](Operation *) {
@@ -150,8 +150,8 @@ private:
               arith::FloorDivSIOp, arith::DivUIOp, arith::RemUIOp>(
             [&](Operation *) { checkDivisor(op); })
         .Case<SliceOp, ViewOp, TileOp, ReshapeOp, AllocOp, ChunkExtentOp,
-              ForeachOp, AssertOp, LaunchOp, TmaLoadOp, TmaStoreOp, ReduceOp>(
-            [&](auto typed) { checkOp(typed); })
+              ForeachOp, AssertOp, LaunchOp, NamedBarrierOp, TmaLoadOp,
+              TmaStoreOp, ReduceOp>([&](auto typed) { checkOp(typed); })
         .Case<ScanOp, FragmentCopyOp>([&](auto typed) {
           checkSameShape(op, prover.getShape(typed.getSource()),
                          typed.getDest());
@@ -394,6 +394,24 @@ private:
                      "a loop's step must be at least 1, but is {0}", {step}),
              1);
     }
+  }
+
+  void checkOp(NamedBarrierOp barrier) {
+    Poly id = prover.get(barrier.getId()),
+         count = prover.get(barrier.getThreads());
+    Poly all = prover.get(barrier->getParentOfType<LaunchOp>().getThreads());
+    for (Value check :
+         {require(barrier, {id, kNumNamedBarriers - 1 - id},
+                  "a block has the barriers 0 to {0}, not {1}",
+                  {kNumNamedBarriers - 1, id}),
+          require(barrier,
+                  {count - 1, -prover.mod(count, kWarpThreads),
+                   all + kWarpThreads - 1 - count},
+                  "a barrier joins whole warps of the block's {0} threads, "
+                  "not {1} threads",
+                  {all, count})})
+      if (check)
+        skips.push_back({barrier, check});
   }
 
   /// One in a kernel that needs nothing of the kernel's goes to the host.

@@ -66,6 +66,9 @@ static LogicalResult checkInFlight(OverlapAnalysis &overlaps,
   auto visit = [&](Operation *op) {
     if (op == consumer)
       return WalkResult::interrupt();
+    // It names whole arrays, for work that was checked where it started.
+    if (isa<WaitGroupOp>(op))
+      return WalkResult::advance();
     for (const Access &access : getAllAccesses(op)) {
       for (const Access &pending : inFlight) {
         if ((!pending.isWrite && !access.isWrite) ||

@@ -46,7 +46,7 @@ static LogicalResult checkSignature(func::FuncOp function) {
 
 static LogicalResult checkAlloc(AllocOp alloc) {
   bool isGlobal = alloc.getType().isInGlobalMemory();
-  if (isGlobal != isInKernel(alloc))
+  if (isGlobal != isInKernel(alloc) || (isGlobal && alloc.getImplicit()))
     return success();
   if (isGlobal)
     return emitError(
@@ -102,7 +102,7 @@ static LogicalResult checkOp(Operation *op) {
   if (isa<TileOp, SliceOp, ReshapeOp>(op))
     return checkViewDepth(op->getResult(0));
   if (isa<BarrierOp, ProxyFenceOp, EventAllocOp, ApplyOp, ReduceOp, ScanOp,
-          CommitOp, WaitGroupOp>(op) &&
+          CommitOp, WaitGroupOp, AtomicOp, FenceOp, NamedBarrierOp>(op) &&
       !isInKernel(op))
     return emitError(op->getLoc(),
                      "this statement must be inside a 'parallel'");

@@ -442,7 +442,7 @@ private:
 static SmallVector<WindowStore> findWindowStores(LaunchOp launch) {
   SmallVector<WindowStore> stores;
   for (const Access &access : getNestedAccesses(launch)) {
-    if (!access.isWrite || access.isAtomic)
+    if (!access.isWrite || isa<AtomicOp, AtomicCopyOp>(access.op))
       continue;
     for (Value span = access.span; span; span = getParentSpan(span))
       if (auto tile = span.getDefiningOp<TileOp>();

@@ -157,6 +157,30 @@ static LogicalResult checkPrivateWrites(ApplyOp apply) {
   return success();
 }
 
+/// One thread carries out an atomic for its team, and hands on the result.
+static LogicalResult shareResult(ThreadAnalysis &threads, AtomicOp op) {
+  if (op->use_empty())
+    return success();
+  if (auto apply = op->getParentOfType<ApplyOp>();
+      apply && llvm::any_of(collect<Operation *>(apply), [](Operation *nested) {
+        return llvm::any_of(nested->getOperands(), isFragment);
+      }))
+    return emitError(op.getLoc(),
+                     "several threads may hold one element of a fragment, so "
+                     "this 'apply' cannot use the result of an atomic");
+  TeamAttr team = op.getTeamAttr();
+  if (team.isSingleThread() && !team.getOthers())
+    return success();
+  FragmentBuilder builder(op, team);
+  Value buffer = builder.allocateShared(
+      threads, op.getSpan().getType().getElementType(), {1});
+  Value zero = builder.index(0);
+  builder.setInsertionPointAfter(op);
+  auto store = withTeam(StoreOp::create(builder, op, buffer, zero), team);
+  op.getResult().replaceAllUsesExcept(builder.load(buffer, zero), store);
+  return success();
+}
+
 LogicalResult tileflow::expandCollectives(LaunchOp launch) {
   for (ApplyOp apply : collect<ApplyOp>(launch))
     if (failed(checkPrivateWrites(apply)))
@@ -175,6 +199,9 @@ LogicalResult tileflow::expandCollectives(LaunchOp launch) {
   for (ScanOp op : collect<ScanOp>(launch))
     expandScan(op);
   ThreadAnalysis threads(launch);
+  for (AtomicOp op : collect<AtomicOp>(launch))
+    if (failed(shareResult(threads, op)))
+      return failure();
   for (MmaOp op : collect<MmaOp>(launch))
     if (failed(chooseInstruction(threads, op)))
       return failure();

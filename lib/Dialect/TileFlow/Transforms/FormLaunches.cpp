@@ -80,7 +80,8 @@ static int64_t pickThreads(Prover &prover, ParallelOp block) {
       forMma = std::max(forMma, getPreferredThreads(mma));
     if (auto apply = dyn_cast<ApplyOp>(*op))
       noteWork(product(prover.get(apply.getBounds())) * sizeof(float));
-    if (isa<StoreOp>(op) || llvm::any_of(op->getOperands(), [](Value operand) {
+    if (isa<StoreOp, AtomicOp>(op) ||
+        llvm::any_of(op->getOperands(), [](Value operand) {
           return hasStorage(operand, Storage::Local);
         }))
       return;

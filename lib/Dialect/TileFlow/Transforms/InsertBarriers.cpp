@@ -182,10 +182,26 @@ private:
     Level divergence = threads.getControl(statement).divergence;
     Level synced = std::min(earlier.synced, later.synced);
     if (synced <= divergence)
-      return Level::Thread;
+      return crossesLevels(earlier, later, statement, loop) ? Level::Block
+                                                            : Level::Thread;
     Level level = std::max(hazards.getLevel(earlier.access, later.access, loop),
                            divergence);
     return synced <= level ? Level::Thread : level;
+  }
+
+  /// Threads that have parted ways each carry out the collectives for
+  /// themselves, but not the instances of a level. If those must be ordered,
+  /// the barrier that this asks for is refused.
+  bool crossesLevels(Entry &earlier, Entry &later, Operation *statement,
+                     Operation *loop) {
+    auto isInLevel = [&](const Entry &entry) {
+      auto level = entry.access.op->getParentOfType<ParallelOp>();
+      return level && entry.access.isElement() &&
+             statement->getParentOp()->isProperAncestor(level);
+    };
+    Level synced = std::min(earlier.synced, later.synced);
+    return synced != Level::Block && isInLevel(earlier) && isInLevel(later) &&
+           hazards.getLevel(earlier.access, later.access, loop) < synced;
   }
 
   /// Asynchronous regions are ordered only where the same threads run both.
@@ -251,6 +267,16 @@ private:
     });
   }
 
+  static bool isAwaitedWithin(Operation *load, Operation *region) {
+    auto trigger = isa<TmaLoadOp>(load) && !load->use_empty()
+                       ? dyn_cast<EventTriggerOp>(*load->user_begin())
+                       : nullptr;
+    return trigger &&
+           llvm::all_of(trigger.getEvent().getUsers(), [&](Operation *user) {
+             return region->isAncestor(user);
+           });
+  }
+
   /// Every access in `op`, with `synced` as `inside` has it.
   Entries getAll(Operation *op, const Entries &inside, Entries Summary::*side) {
     Entries entries;
@@ -258,6 +284,10 @@ private:
       if (nested->getNumRegions() != 0)
         return;
       Summary leaf = summarizeLeaf(nested);
+      // Only the threads that wait for a load know that it is complete.
+      if (isAwaitedWithin(nested, op))
+        for (const Access &access : getAccesses(nested))
+          leaf.pending.push_back({access});
       for (Entry &entry : leaf.*side) {
         for (Operation *parent = nested; parent != op->getParentOp();
              parent = parent->getParentOp()) {
@@ -304,7 +334,15 @@ private:
 /// Picks the hardware barrier for each set of threads.
 class BarrierResolver {
 public:
-  explicit BarrierResolver(LaunchOp launch) : threads(launch) {}
+  explicit BarrierResolver(LaunchOp launch) : threads(launch) {
+    Prover prover;
+    launch.walk([&](NamedBarrierOp barrier) {
+      Interval range = prover.getRange(prover.get(barrier.getId()));
+      for (int64_t id : llvm::seq<int64_t>(kNumNamedBarriers))
+        if (id >= range.low && id <= range.high)
+          reserved.set(id);
+    });
+  }
 
   LogicalResult resolve(BarrierOp barrier) {
     const Control &control = threads.getControl(barrier);
@@ -359,9 +397,15 @@ private:
     // Instance `i` uses barrier `id + i`.
     std::vector<unsigned> key(mask.set_bits_begin(), mask.set_bits_end());
     key.push_back(width);
-    auto [entry, isNew] = ids.try_emplace(key, nextId - members.begin()->first);
-    if (isNew)
-      nextId = entry->second + members.rbegin()->first + 1;
+    auto [entry, isNew] = ids.try_emplace(key);
+    if (isNew) {
+      int64_t count = members.rbegin()->first - members.begin()->first + 1;
+      while (nextId + count <= kNumNamedBarriers &&
+             reserved.find_first_in(nextId, nextId + count) >= 0)
+        ++nextId;
+      entry->second = nextId - members.begin()->first;
+      nextId += count;
+    }
     if (nextId > kNumNamedBarriers)
       return emitError(barrier.getLoc())
              << "a block has " << kNumNamedBarriers
@@ -372,6 +416,8 @@ private:
 
   ThreadAnalysis threads;
   std::map<std::vector<unsigned>, int64_t> ids;
+  /// The numbers that the program may use itself.
+  BitVector reserved{kNumNamedBarriers};
   int64_t nextId = 1;
 };
 } // namespace

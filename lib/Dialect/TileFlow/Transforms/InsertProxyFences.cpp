@@ -61,8 +61,8 @@ private:
     return op
         ->walk([](Operation *nested) {
           auto mma = dyn_cast<MmaOp>(nested);
-          return isa<BarrierOp, EventTriggerOp, TmaLoadOp, TmaStoreOp>(
-                     nested) ||
+          return isa<BarrierOp, NamedBarrierOp, EventTriggerOp, TmaLoadOp,
+                     TmaStoreOp>(nested) ||
                          (mma && mma.getWarpgroup())
                      ? WalkResult::interrupt()
                      : WalkResult::advance();

@@ -46,8 +46,8 @@ public:
                          {}});
       else if (auto alloc = dyn_cast<AllocOp>(op);
                alloc && hasStorage(alloc, Storage::Shared))
-        slots.push_back({op, getBufferBytes(prover, alloc),
-                         getBufferAlignment(alloc), getLifetime(alloc)});
+        slots.push_back({op, getBytes(alloc), getBufferAlignment(alloc),
+                         getLifetime(alloc)});
     });
     return place();
   }
@@ -74,6 +74,16 @@ public:
   }
 
 private:
+  /// An atomic on a byte swaps the pair that it is in.
+  Poly getBytes(AllocOp alloc) {
+    Poly bytes = getBufferBytes(prover, alloc);
+    bool hasAtomics = alloc.getType().getElementBytes() == 1 &&
+                      llvm::any_of(getFinalUses(alloc), [](OpOperand *use) {
+                        return isa<AtomicOp, AtomicCopyOp>(use->getOwner());
+                      });
+    return hasAtomics ? prover.ceilDiv(bytes, 2) * 2 : bytes;
+  }
+
   void number() {
     int64_t next = 0;
     launch.walk([&](Operation *op, const WalkStage &stage) {

@@ -11,6 +11,30 @@ using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
+/// The host allocates an array with a buffer for each team of each block.
+static Value buildGlobalBuffer(ImplicitLocOpBuilder &builder, AllocOp alloc,
+                               int64_t width) {
+  auto launch = alloc->getParentOfType<LaunchOp>();
+  Prover prover;
+  Polys counts = prover.get(launch.getBounds());
+  Polys indices = prover.get(ValueRange(launch.getBody()->getArguments()));
+  if (width != 0) {
+    counts.push_back(prover.ceilDiv(prover.get(launch.getThreads()), width));
+    indices.push_back(prover.floorDiv(prover.getThreadId(alloc), width));
+  }
+  Value own =
+      IndexEmitter(prover, builder).emit(dot(indices, getDenseStrides(counts)));
+  for (Poly &count : counts)
+    count = prover.max(count, 0);
+  Polys shape{product(counts)};
+  llvm::append_range(shape, prover.getShape(alloc));
+  ImplicitLocOpBuilder onHost(alloc.getLoc(), launch);
+  AllocOp array = buildAlloc(onHost, alloc.getLoc(), Storage::Global,
+                             alloc.getType().getElementType(),
+                             IndexEmitter(prover, onHost).emitFolded(shape));
+  return array ? SliceOp::create(builder, array, own) : Value();
+}
+
 /// Returns whether it changed anything.
 static FailureOr<bool> privatize(ThreadAnalysis &threads, AllocOp alloc) {
   Level level = Level::Block;
@@ -22,13 +46,17 @@ static FailureOr<bool> privatize(ThreadAnalysis &threads, AllocOp alloc) {
       // Threads that part ways cannot wait for each other, so cannot share.
       level = std::max({level, threads.getVariance(transfer.getSource()),
                         threads.getControl(transfer).divergence});
-  if (level == Level::Block)
+  bool isShared = hasStorage(alloc, Storage::Shared);
+  if (level == Level::Block && isShared)
     return false;
 
   ImplicitLocOpBuilder builder(alloc.getLoc(), alloc);
-  Value buffer = buildTeamBuffer(builder, threads, alloc, getLevelWidth(level),
+  int64_t width = getLevelWidth(level);
+  Value buffer =
+      isShared ? buildTeamBuffer(builder, threads, alloc, width,
                                  alloc.getType().getElementType(),
-                                 buildExtents(builder, alloc.getLoc(), alloc));
+                                 buildExtents(builder, alloc.getLoc(), alloc))
+               : buildGlobalBuffer(builder, alloc, width);
   if (!buffer)
     return failure();
   alloc.replaceAllUsesWith(buffer);
@@ -43,7 +71,8 @@ struct PrivatizeBuffersPass
     for (LaunchOp launch : collect<LaunchOp>(getOperation())) {
       std::optional<ThreadAnalysis> threads;
       for (AllocOp alloc : collect<AllocOp>(launch)) {
-        if (!alloc.getImplicit() || !hasStorage(alloc, Storage::Shared))
+        if (!alloc.getImplicit() || hasStorage(alloc, Storage::Local) ||
+            isFragment(alloc))
           continue;
         if (!threads)
           threads.emplace(launch);

@@ -20,7 +20,7 @@ static bool ownsDest(CopyOp copy) {
     return false;
   return llvm::all_of(getFinalUses(alloc), [&](OpOperand *use) {
     Operation *user = use->getOwner();
-    return user == copy || isa<StoreOp>(user) ||
+    return user == copy || isa<StoreOp, AtomicOp>(user) ||
            (!isa<MmaOp, TmaStoreOp>(user) && !isForeignCode(user) &&
             !hasEffect<MemoryEffects::Write>(user, use->get()));
   });

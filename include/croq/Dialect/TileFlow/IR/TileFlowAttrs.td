@@ -57,6 +57,15 @@ def TileFlow_Combiner : TileFlow_Enum<"Combiner", "how two values combine", [
   I32EnumAttrCase<"Xor", 5, "xor">,
   I32EnumAttrCase<"Mul", 6, "mul">]>;
 
+def TileFlow_AtomicKind : TileFlow_Enum<"AtomicKind", "an atomic update", [
+  I32EnumAttrCase<"Add", 0, "add">,
+  I32EnumAttrCase<"Min", 1, "min">,
+  I32EnumAttrCase<"Max", 2, "max">,
+  I32EnumAttrCase<"And", 3, "and">,
+  I32EnumAttrCase<"Or", 4, "or">,
+  I32EnumAttrCase<"Xor", 5, "xor">,
+  I32EnumAttrCase<"Exchange", 6, "exchange">]>;
+
 def TileFlow_Major : TileFlow_Enum<"Major", "the shape of an MMA operand", [
   I32EnumAttrCase<"Row", 0, "row">,
   I32EnumAttrCase<"Col", 1, "col">]>;

@@ -171,6 +171,11 @@ def TileFlow_FutureType
   let assemblyFormat = "`<` $engine `,` $dataType `>`";
 }
 
+def TileFlow_FutureVariableType
+    : TileFlow_Type<"FutureVariable", "future_variable"> {
+  let summary = "A name that stands for one transfer after another";
+}
+
 def TileFlow_EventType : TileFlow_Type<"Event", "event"> {
   let summary = "An array of events in shared memory";
   let parameters = (ins "int64_t":$slots);

@@ -17,6 +17,15 @@ class TileFlow_Pass<string name, string base = "ProgramPass">
 // Checks, in the order in which they run
 //===----------------------------------------------------------------------===//
 
+def LaunchHostFragments : TileFlow_Pass<"launch-host-fragments",
+    "::mlir::OperationPass<::mlir::func::FuncOp>"> {
+  let summary = "Makes a kernel of statements on fragments outside any";
+  let description = [{
+    The statements from a fragment's declaration to its last use become the body
+    of one block, unless they hold a kernel or something that the host needs.
+  }];
+}
+
 def CheckPlacement : TileFlow_Pass<"check-placement",
     "::mlir::OperationPass<::mlir::func::FuncOp>"> {
   let summary = "Checks that each op stands where it can run";
@@ -36,6 +45,31 @@ def FormLaunches : TileFlow_Pass<"form-launches"> {
   let description = [{
     Resolves `auto` levels, checks how levels nest, and works out the number of
     threads. A block with no inner level gets as many as its collectives can use.
+  }];
+}
+
+def ExpandEventCounters : TileFlow_Pass<"expand-event-counters"> {
+  let summary = "Turns global and local events into counters";
+  let description = [{
+    A trigger adds 1, and a wait for a global event polls, between fences. A
+    wait that only the waiter itself could end is an assertion.
+  }];
+}
+
+def ResolveSelections : TileFlow_Pass<"resolve-selections"> {
+  let summary = "Replaces each `tileflow.select` by an index or a branch";
+  let description = [{
+    Shared buffers become one array, which the index picks from. For any other
+    spans, each statement that uses the selection is repeated for each choice.
+  }];
+}
+
+def LowerFutureVariables : TileFlow_Pass<"lower-future-variables"> {
+  let summary = "Turns future variables into rings, groups and events";
+  let description = [{
+    Variables that change places share a ring of buffers, and each holds a
+    position in it. A data-flow analysis finds what may be in flight at each
+    wait, and how many younger transfers the wait can leave alone.
   }];
 }
 
@@ -85,8 +119,13 @@ def NormalizeTransfers : TileFlow_Pass<"normalize-transfers"> {
   }];
 }
 
+def RelaxMath : TileFlow_Pass<"relax-math"> {
+  let summary = "Lets kernels fuse and approximate their float arithmetic";
+  let description = "It runs only with the pipeline's `fast-math` option.";
+}
+
 def PrivatizeBuffers : TileFlow_Pass<"privatize-buffers"> {
-  let summary = "Gives each team its own implicit shared buffers";
+  let summary = "Gives each team its own implicit shared and global buffers";
 }
 
 def SpecializeVariants : TileFlow_Pass<"specialize-variants"> {
