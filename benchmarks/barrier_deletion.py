@@ -29,8 +29,12 @@ SYNCHRONISATION = re.compile(
 )
 LINE = re.compile(rb"\.loc\s+\d+ (\d+)")
 
-# Beside a case's own small sizes: what it takes for a loop to go around its ring.
-SIZES: dict[str, list[Size]] = {"gemm_fp8_blocks": [(128, 128, 1024)]}
+# Beside a case's own small sizes: a loop goes around its ring, and a block takes a second tile.
+SIZES: dict[str, list[Size]] = {
+    "gemm_f16": [(1152, 8, 64)],
+    "gemm_fp8_blocks": [(128, 128, 1024), (1152, 128, 512)],
+    "attention_128": [(9, 8)],
+}
 
 
 class Mutant(NamedTuple):

@@ -142,3 +142,12 @@ def test_each_instruction_has_a_source_line(build, name):
     assert len(set(lines)) > 3
     assert 0 not in lines
     assert ptx.index(".loc") < ptx.index("ld.param")
+
+
+def test_a_misaligned_access_in_device_code(build):
+    source = """__device__ void bump(int *p) { *reinterpret_cast<long long *>(p + 1) += 1; }
+    __co__ void f(global s32 [1] a) {
+      parallel by 1 : block { shared s32 [4] s {0}; call bump(s); a.at(0) = s.at(1); }
+    }"""
+    with pytest.raises(croq.Error, match=r"\(kernel.co:[13]:\d+\).*(misaligned|not aligned)"):
+        build(source, flags=FLAGS).f(blank(1))

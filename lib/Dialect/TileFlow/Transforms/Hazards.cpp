@@ -126,22 +126,48 @@ static Operation *findPreviousEffect(Operation *op) {
   }
 }
 
+/// The threads that may learn from the trigger after `barrier` that its own
+/// threads are done: all others, and those that wait for the event.
+static std::optional<BitVector> getListeners(ThreadAnalysis &threads,
+                                             BarrierOp barrier) {
+  Operation *next = barrier->getNextNode();
+  while (next && isMemoryEffectFree(next))
+    next = next->getNextNode();
+  auto trigger = dyn_cast_or_null<EventTriggerOp>(next);
+  if (!trigger)
+    return std::nullopt;
+  BitVector listeners = threads.getControl(barrier).mask;
+  listeners.flip();
+  for (Operation *user : trigger.getEvent().getUsers())
+    if (isa<EventWaitOp>(user))
+      listeners |= threads.getControl(user).mask;
+  return listeners;
+}
+
 bool tileflow::isImpliedByWgmmaWait(ThreadAnalysis &threads,
                                     BarrierOp barrier) {
   auto wait = dyn_cast_or_null<WaitGroupOp>(findPreviousEffect(barrier));
   if (barrier.getLevel() != Level::Warp || !wait ||
       wait.getEngine() != Engine::Mma)
     return false;
+  std::optional<BitVector> listeners = getListeners(threads, barrier);
+  if (!listeners)
+    return false;
   auto launch = barrier->getParentOfType<LaunchOp>();
   SmallVector<Access> accesses = getNestedAccesses(launch);
   Prover prover;
   OverlapAnalysis overlaps(prover);
+  auto isBy = [&](const Access &access, const BitVector &mask) {
+    return threads.getControl(access.op).mask.anyCommon(mask);
+  };
+  // Among the barrier's own threads, collectives have barriers of their own.
   auto needsOrder = [&](const Access &access) {
     return !access.isAsyncProxy &&
-           threads.getControl(access.op).mask.anyCommon(
-               threads.getControl(barrier).mask) &&
+           isBy(access, threads.getControl(barrier).mask) &&
            llvm::any_of(accesses, [&](const Access &other) {
-             return other.isWrite &&
+             return (access.isWrite || other.isWrite) &&
+                    (isBy(other, *listeners) ||
+                     (access.isElement() && other.isElement())) &&
                     overlaps.mayAlias(access.getRoot(), other.getRoot());
            });
   };

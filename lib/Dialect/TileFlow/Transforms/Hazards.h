@@ -39,8 +39,9 @@ private:
   llvm::DenseMap<std::tuple<Side, Side, mlir::Operation *>, Level> known;
 };
 
-/// A warp waits for its `wgmma` as one. If its lanes have touched nothing by
-/// themselves, a barrier among them right after that has nothing to order.
+/// A warp waits for its `wgmma` as one. If a trigger follows, and the lanes
+/// have touched nothing by themselves that it hands on, they need no barrier
+/// first.
 bool isImpliedByWgmmaWait(ThreadAnalysis &threads, BarrierOp barrier);
 
 } // namespace croq::tileflow

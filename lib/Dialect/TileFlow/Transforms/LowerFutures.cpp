@@ -140,6 +140,25 @@ private:
     return count;
   }
 
+  /// Groups complete in order, so the wait for a later copy covers an earlier
+  /// one, and one barrier then serves both.
+  static WaitGroupOp findCoveringWait(WaitOp wait, Operation *producer) {
+    if (getEngine(producer) != Engine::Dma ||
+        wait->getBlock() != producer->getBlock())
+      return nullptr;
+    int64_t laterGroups = -1;
+    for (Operation *op = producer; op != wait; op = op->getNextNode()) {
+      if (auto commit = dyn_cast<CommitOp>(op))
+        laterGroups += commit.getEngine() == Engine::Dma;
+      if (auto earlier = dyn_cast<WaitGroupOp>(op);
+          earlier && earlier.getEngine() == Engine::Dma &&
+          earlier.getTeamAttr() == getTeam(producer) &&
+          earlier.getPendingAttr().getInt() <= laterGroups)
+        return earlier;
+    }
+    return nullptr;
+  }
+
   void waitForGroup(WaitOp wait, Operation *producer) {
     if (!isAsyncInHardware(producer))
       return;
@@ -151,6 +170,11 @@ private:
       reads = {producer->getOperand(0)};
       if (!isa<TmaStoreOp>(producer) || orderedStores.contains(producer))
         writes = {producer->getOperand(1)};
+    }
+    if (WaitGroupOp earlier = findCoveringWait(wait, producer)) {
+      earlier.getReadsMutable().append(reads);
+      earlier.getWritesMutable().append(writes);
+      return;
     }
     OpBuilder builder(wait);
     WaitGroupOp::create(builder, wait.getLoc(), getEngine(producer),
