@@ -59,7 +59,19 @@ static Poly extractDigit(Symbols &symbols, const Poly &number, int64_t stride,
 Polys Layout::getCoordinates(Symbols &symbols, unsigned rank, const Poly &reg,
                              const Poly &thread) const {
   Polys coordinates(rank);
-  for (const Digit &digit : digits)
+  // Read as one, digits that continue each other take no division.
+  SmallVector<Digit> joined;
+  for (const Digit &digit : digits) {
+    Digit *last = joined.empty() ? nullptr : &joined.back();
+    if (last && last->input == Input::Thread && digit.input == Input::Thread &&
+        last->dim == digit.dim &&
+        last->size * last->inputStride == digit.inputStride &&
+        last->size * last->dimStride == digit.dimStride)
+      last->size *= digit.size;
+    else
+      joined.push_back(digit);
+  }
+  for (const Digit &digit : joined)
     if (digit.dim != kReplicated)
       coordinates[digit.dim] +=
           extractDigit(symbols, digit.input == Input::Register ? reg : thread,

@@ -12,6 +12,36 @@ using namespace croq;
 constexpr size_t kMaxVariables = 48;
 constexpr size_t kMaxIntegerVariables = 28;
 constexpr size_t kMaxCaseSplits = 3;
+constexpr size_t kMaxRoundings = 24;
+
+/// Whether rounding one coordinate after another leads to an integer point.
+/// Most sets that have one yield it so, long before the exact search would.
+static bool roundsToIntegers(presburger::Simplex &simplex) {
+  for (size_t step = 0; step < kMaxRoundings; ++step) {
+    SmallVector<presburger::Fraction, 8> point = *simplex.getRationalSample();
+    auto *fraction =
+        llvm::find_if(point, [](const presburger::Fraction &value) {
+          return value.num % value.den != 0;
+        });
+    if (fraction == point.end())
+      return true;
+    auto tryBound = [&](int64_t sign) {
+      SmallVector<llvm::DynamicAPInt> row(point.size() + 1);
+      row[fraction - point.begin()] = sign;
+      row.back() = sign > 0 ? -presburger::ceil(*fraction)
+                            : presburger::floor(*fraction);
+      unsigned snapshot = simplex.getSnapshot();
+      simplex.addInequality(row);
+      if (!simplex.isEmpty())
+        return true;
+      simplex.rollback(snapshot);
+      return false;
+    };
+    if (!tryBound(1) && !tryBound(-1))
+      return false;
+  }
+  return false;
+}
 
 namespace {
 /// Linear constraints, with one variable for each monomial.
@@ -73,11 +103,14 @@ private:
 
   bool isEmpty(const presburger::IntegerPolyhedron &set, bool overIntegers,
                size_t numSplits) const {
-    if (set.isEmptyByGCDTest() || presburger::Simplex(set).isEmpty())
+    if (set.isEmptyByGCDTest())
+      return true;
+    presburger::Simplex simplex(set);
+    if (simplex.isEmpty())
       return true;
     if (numSplits == std::min(choices.size(), kMaxCaseSplits))
       return overIntegers && columns.size() <= kMaxIntegerVariables &&
-             set.isIntegerEmpty();
+             !roundsToIntegers(simplex) && set.isIntegerEmpty();
     return llvm::all_of(choices[numSplits], [&](const Poly &zero) {
       if (!llvm::is_contained(rows, zero))
         return false;

@@ -142,7 +142,9 @@ LogicalResult Compilation::check() {
 
 LogicalResult Compilation::compile(Variant &variant, bool needsCubin) {
   DeviceCode &code = variant.code;
-  if (code.ptx.empty()) {
+  auto getPtx = [&]() -> FailureOr<StringRef> {
+    if (!code.ptx.empty())
+      return StringRef(code.ptx);
     FailureOr<StringRef> library = getDeviceLibrary();
     if (failed(library) || failed(lower(variant)))
       return failure();
@@ -151,16 +153,24 @@ LogicalResult Compilation::compile(Variant &variant, bool needsCubin) {
         translateToPtx(variant.module, {*arch, lineInfo, *library});
     if (failed(ptx))
       return failure();
-    code.ptx = std::move(*ptx);
-  }
+    return StringRef(code.ptx = std::move(*ptx));
+  };
   if (needsCubin && code.cubin.empty()) {
-    TimingScope scope = timing.nest("ptxas");
-    AssemblerErrorLocator locator(variant.module, code.ptx);
+    TimingScope scope;
+    std::optional<AssemblerErrorLocator> locator;
+    auto makePtx = [&] {
+      FailureOr<StringRef> ptx = getPtx();
+      scope = timing.nest("ptxas");
+      locator.emplace(variant.module, code.ptx);
+      return ptx;
+    };
     FailureOr<std::string> cubin =
-        assemblePtx(variant.module.getLoc(), code.ptx, {*arch, lineInfo});
+        assemblePtx(variant.module.getLoc(), makePtx, {*arch, lineInfo});
     if (failed(cubin))
       return failure();
     code.cubin = std::move(*cubin);
+  } else if (failed(getPtx())) {
+    return failure();
   }
   return failure(handler.hasFatalWarning());
 }

@@ -108,10 +108,11 @@ FailureOr<std::string> croq::emitHostObject(ModuleOp module, const Arch &arch,
 
 FailureOr<std::string> croq::linkSharedLibrary(Location loc, StringRef object,
                                                StringRef runtimeDirectory) {
-  return runFileToFile(loc, findCCompiler(),
-                       {"-shared", "-L", runtimeDirectory, "-lCroqRuntime",
-                        "-lm", "-Wl,-z,defs"},
-                       object, "o");
+  return runFileToFile(
+      loc, findCCompiler(),
+      {"-shared", "-L", runtimeDirectory, "-lCroqRuntime", "-lm",
+       "-Wl,-z,defs"},
+      [&] { return object; }, "o");
 }
 
 FailureOr<std::string> croq::emitJitObject(ModuleOp module) {

@@ -29,9 +29,10 @@ static constexpr StringLiteral kPipeline =
     "nvvm-intr-range,sroa,early-cse,simplifycfg,"
     "instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),"
-    "croq-unroll-array-loops,loop(indvars,loop-deletion,loop-unroll-full),"
+    "croq-unroll-array-loops,loop(loop-unroll-full),"
     "loop-unroll<O3;no-partial;no-peeling;no-runtime>,"
-    "sroa,infer-address-spaces,correlated-propagation,gvn<no-pre;no-load-pre>,"
+    "sroa,loop(indvars,loop-deletion),infer-address-spaces,correlated-"
+    "propagation,gvn<no-pre;no-load-pre>,"
     "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg)";
 
 /// For settings that LLVM offers in no other way.
@@ -204,11 +205,11 @@ FailureOr<std::string> croq::translateToPtx(gpu::GPUModuleOp module,
                          llvm::CodeGenFileType::AssemblyFile);
 }
 
-FailureOr<std::string> croq::assemblePtx(Location loc, StringRef ptx,
+FailureOr<std::string> croq::assemblePtx(Location loc, InputMaker makePtx,
                                          const PtxOptions &options) {
   SmallVector<StringRef> arguments = {"--gpu-name", options.arch.name,
                                       "--warn-on-spills"};
   if (options.lineInfo)
     arguments.push_back("--generate-line-info");
-  return runFileToFile(loc, findPtxas(), arguments, ptx, "ptx");
+  return runFileToFile(loc, findPtxas(), arguments, makePtx, "ptx");
 }

@@ -4,6 +4,7 @@
 #define CROQ_TARGET_PTX_H
 
 #include "croq/Target/Arch.h"
+#include "croq/Target/Toolchain.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 #include <string>
@@ -24,8 +25,8 @@ mlir::FailureOr<std::string> translateToPtx(mlir::gpu::GPUModuleOp module,
 
 /// Runs ptxas. Its spill warnings and performance notices are reported at
 /// `loc`.
-mlir::FailureOr<std::string>
-assemblePtx(mlir::Location loc, llvm::StringRef ptx, const PtxOptions &options);
+mlir::FailureOr<std::string> assemblePtx(mlir::Location loc, InputMaker makePtx,
+                                         const PtxOptions &options);
 
 } // namespace croq
 

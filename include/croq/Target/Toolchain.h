@@ -17,12 +17,16 @@ llvm::Expected<std::string> findLibdevice(); ///< CROQ_LIBDEVICE
 llvm::Expected<std::string> findCCompiler(); ///< CROQ_CC
 llvm::Expected<std::string> findClang();     ///< CROQ_CLANG
 
-/// Runs `program FILE -o FILE arguments...`, where the first file holds `input`
-/// and ends in `.inputSuffix`, and returns what the second then holds. What the
-/// program prints becomes a warning or, if it fails, an error.
+/// Gives a program's input, or reports why not. It runs while the program
+/// starts.
+using InputMaker = llvm::function_ref<mlir::FailureOr<llvm::StringRef>()>;
+
+/// Runs `program FILE -o FILE arguments...`, where the first file holds the
+/// input and ends in `.inputSuffix`, and returns what the second then holds.
+/// What the program prints becomes a warning or, if it fails, an error.
 mlir::FailureOr<std::string>
 runFileToFile(mlir::Location loc, llvm::Expected<std::string> program,
-              llvm::ArrayRef<llvm::StringRef> arguments, llvm::StringRef input,
+              llvm::ArrayRef<llvm::StringRef> arguments, InputMaker makeInput,
               llvm::StringRef inputSuffix);
 
 /// Turns an LLVM error into a diagnostic.

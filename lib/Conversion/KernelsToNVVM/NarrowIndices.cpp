@@ -230,6 +230,27 @@ static bool ignoresLane(OpOperand &use) {
          (*other & (kWarpThreads - 1)) == (isLeft ? 0 : kWarpThreads - 1);
 }
 
+/// Finds the uses of `number` that ignore its lane, also through a mask.
+static void findWarpUses(Value number, SmallVectorImpl<OpOperand *> &uses) {
+  for (OpOperand &use : number.getUses()) {
+    auto mask = dyn_cast<arith::AndIOp>(use.getOwner());
+    if (ignoresLane(use))
+      uses.push_back(&use);
+    else if (mask && getConstantIntValue(mask.getRhs()))
+      findWarpUses(mask, uses);
+  }
+}
+
+/// `number` as it is in the thread `first`.
+static Value rebuildFor(OpBuilder &builder, Value number, Value first) {
+  auto mask = number.getDefiningOp<arith::AndIOp>();
+  if (!mask)
+    return first;
+  return arith::AndIOp::create(builder, mask.getLoc(),
+                               rebuildFor(builder, mask.getLhs(), first),
+                               mask.getRhs());
+}
+
 /// A value from a shuffle is known to ptxas to be the same in all lanes, so
 /// that wgmma descriptors that depend on the warp stay in uniform registers.
 static void makeWarpNumberUniform(gpu::GPUFuncOp kernel) {
@@ -238,8 +259,7 @@ static void makeWarpNumberUniform(gpu::GPUFuncOp kernel) {
   kernel.walk([&](Operation *op) {
     usesWgmma |= isa<NVVM::WgmmaGroupSyncAlignedOp>(op);
     if (isa<gpu::ThreadIdOp>(op))
-      for (OpOperand &use : llvm::make_filter_range(op->getUses(), ignoresLane))
-        uses.push_back(&use);
+      findWarpUses(op->getResult(0), uses);
   });
   if (!usesWgmma || uses.empty() || !kernel.getKnownBlockSize() ||
       (*kernel.getKnownBlockSize())[0] % kWarpThreads != 0)
@@ -260,8 +280,10 @@ static void makeWarpNumberUniform(gpu::GPUFuncOp kernel) {
   first =
       arith::AndIOp::create(builder, first, constant(kMaxThreadsPerBlock - 1));
   first = arith::IndexCastOp::create(builder, builder.getIndexType(), first);
-  for (OpOperand *use : uses)
-    use->set(first);
+  for (OpOperand *use : uses) {
+    builder.setInsertionPoint(use->getOwner());
+    use->set(rebuildFor(builder, use->get(), first));
+  }
 }
 
 namespace {

@@ -65,47 +65,122 @@ private:
 };
 } // namespace
 
-Value croq::emitLoadIf(ThreadCode &code, Value condition, SpanAccessor &span,
-                       ArrayRef<Poly> start, Value otherwise) {
-  Payload payload(code, otherwise.getType());
-  int64_t size = payload.size();
-  SmallVector<Value> operands = payload.split(otherwise);
-  operands.append({condition, span.emitPointer(span.emitIndex(start))});
+static Value emitAddress(SpanAccessor &span, ArrayRef<Poly> start) {
+  return span.emitPointer(span.emitIndex(start));
+}
+
+static std::string getLoad(SpanAccessor &span, const Payload &payload) {
+  return (isReadOnly(span.getChain().getRoot()) ? "ld.global.nc"
+                                                : "ld.global") +
+         payload.getSuffix();
+}
+
+/// PTX whose first operands are `registers`, which it may change. Two more
+/// follow as many again: `control` and the address.
+static SmallVector<Value> emitUpdate(ThreadCode &code, const Twine &text,
+                                     const Payload &payload,
+                                     SmallVector<Value> registers,
+                                     Value control, Value address) {
+  int64_t size = std::ssize(registers);
+  // With `&`, no result shares a register with a later instruction's input.
   std::string outputs, inputs;
   for (int64_t position : llvm::seq(size)) {
-    outputs += ("=" + payload.getConstraint() + ",").str();
+    outputs += ("=&" + payload.getConstraint() + ",").str();
     inputs += std::to_string(position) + ",";
   }
+  inputs += control.getType().isInteger(1) ? "b,l,~{memory}" : "r,l,~{memory}";
   Type type = payload.getRegisterType();
   if (size > 1)
     type = LLVM::LLVMStructType::getLiteral(code.getContext(),
                                             SmallVector<Type>(size, type));
-  bool isConstant = isReadOnly(span.getChain().getRoot());
-  Value result =
-      code.emitPtx(llvm::formatv("@${0} ld.global{1}{2} {3}, [${4}];", 2 * size,
-                                 isConstant ? ".nc" : "", payload.getSuffix(),
-                                 payload.getList(0), 2 * size + 1),
-                   outputs + inputs + (isConstant ? "b,l" : "b,l,~{memory}"),
-                   operands, type);
+  registers.append({control, address});
+  Value result = code.emitPtx(text, outputs + inputs, registers, type);
   if (size == 1)
-    return payload.join(result);
-  return payload.join(
-      llvm::map_to_vector(llvm::seq(size), [&](int64_t position) -> Value {
-        return LLVM::ExtractValueOp::create(code, result, position);
-      }));
+    return {result};
+  return llvm::map_to_vector(llvm::seq(size), [&](int64_t position) -> Value {
+    return LLVM::ExtractValueOp::create(code, result, position);
+  });
+}
+
+/// PTX whose operands are `control`, the address, and `registers`.
+static void emitStore(ThreadCode &code, const Twine &text,
+                      const Payload &payload, SmallVector<Value> registers,
+                      Value control, Value address) {
+  std::string constraints = control.getType().isInteger(1) ? "b,l," : "r,l,";
+  for (size_t i = 0; i < registers.size(); ++i)
+    constraints += (payload.getConstraint() + ",").str();
+  registers.insert(registers.begin(), {control, address});
+  code.emitPtx(text, constraints + "~{memory}", registers);
+}
+
+Value croq::emitLoadIf(ThreadCode &code, Value condition, SpanAccessor &span,
+                       ArrayRef<Poly> start, Value otherwise) {
+  Payload payload(code, otherwise.getType());
+  SmallVector<Value> registers = payload.split(otherwise);
+  std::string text = llvm::formatv("@${0} {1} {2}, [${3}];", 2 * payload.size(),
+                                   getLoad(span, payload), payload.getList(0),
+                                   2 * payload.size() + 1);
+  return payload.join(emitUpdate(code, text, payload, registers, condition,
+                                 emitAddress(span, start)));
 }
 
 void croq::emitStoreIf(ThreadCode &code, Value condition, SpanAccessor &span,
                        ArrayRef<Poly> start, Value value) {
   Payload payload(code, value.getType());
-  SmallVector<Value> operands{condition,
-                              span.emitPointer(span.emitIndex(start))};
-  std::string constraints = "b,l,";
-  for (Value word : payload.split(value)) {
-    operands.push_back(word);
-    constraints += (payload.getConstraint() + ",").str();
-  }
-  code.emitPtx(llvm::formatv("@$0 st.global{0} [$1], {1};", payload.getSuffix(),
-                             payload.getList(2)),
-               constraints + "~{memory}", operands);
+  SmallVector<Value> registers = payload.split(value);
+  emitStore(code,
+            llvm::formatv("@$0 st.global{0} [$1], {1};", payload.getSuffix(),
+                          payload.getList(2)),
+            payload, registers, condition, emitAddress(span, start));
+}
+
+/// Runs the instruction for each of `lanes` that is below the operand `count`.
+static std::string forFirstLanes(size_t lanes, size_t count,
+                                 function_ref<std::string(int64_t)> getAccess) {
+  std::string text = "{\n.reg .pred inside;";
+  for (int64_t lane : llvm::seq<int64_t>(lanes))
+    text += llvm::formatv("\nsetp.gt.s32 inside, ${0}, {1};\n@inside {2};",
+                          count, lane, getAccess(lane));
+  return text + "\n}";
+}
+
+static SmallVector<Value> splitAll(const Payload &payload,
+                                   ValueRange elements) {
+  SmallVector<Value> registers;
+  for (Value element : elements)
+    llvm::append_range(registers, payload.split(element));
+  return registers;
+}
+
+SmallVector<Value> croq::emitLoadFirst(ThreadCode &code, Value count,
+                                       SpanAccessor &span, ArrayRef<Poly> start,
+                                       ValueRange otherwise) {
+  Payload payload(code, otherwise[0].getType());
+  SmallVector<Value> registers = splitAll(payload, otherwise);
+  size_t control = 2 * registers.size();
+  std::string load = getLoad(span, payload);
+  std::string text =
+      forFirstLanes(otherwise.size(), control, [&](int64_t lane) {
+        return llvm::formatv(
+            "{0} {1}, [${2}+{3}]", load, payload.getList(lane * payload.size()),
+            control + 1, lane * span.getType().getElementBytes());
+      });
+  registers = emitUpdate(code, text, payload, registers, count,
+                         emitAddress(span, start));
+  return llvm::map_to_vector(llvm::seq(otherwise.size()), [&](size_t lane) {
+    return payload.join(
+        ArrayRef(registers).slice(lane * payload.size(), payload.size()));
+  });
+}
+
+void croq::emitStoreFirst(ThreadCode &code, Value count, SpanAccessor &span,
+                          ArrayRef<Poly> start, ValueRange values) {
+  Payload payload(code, values[0].getType());
+  SmallVector<Value> registers = splitAll(payload, values);
+  std::string text = forFirstLanes(values.size(), 0, [&](int64_t lane) {
+    return llvm::formatv("st.global{0} [$1+{1}], {2}", payload.getSuffix(),
+                         lane * span.getType().getElementBytes(),
+                         payload.getList(2 + lane * payload.size()));
+  });
+  emitStore(code, text, payload, registers, count, emitAddress(span, start));
 }

@@ -20,6 +20,13 @@ mlir::Value emitLoadIf(ThreadCode &code, mlir::Value condition,
 void emitStoreIf(ThreadCode &code, mlir::Value condition, SpanAccessor &span,
                  llvm::ArrayRef<Poly> start, mlir::Value value);
 
+/// Both move the first `count`, an `i32`, of some neighbouring elements.
+llvm::SmallVector<mlir::Value>
+emitLoadFirst(ThreadCode &code, mlir::Value count, SpanAccessor &span,
+              llvm::ArrayRef<Poly> start, mlir::ValueRange otherwise);
+void emitStoreFirst(ThreadCode &code, mlir::Value count, SpanAccessor &span,
+                    llvm::ArrayRef<Poly> start, mlir::ValueRange values);
+
 } // namespace croq
 
 #endif // CROQ_LIB_CONVERSION_THREADCODE_PREDICATEDMOVES_H

@@ -167,47 +167,44 @@ private:
                              : TypedAttr();
   }
 
-  /// What holds if the element at `coordinates` is there to be moved.
-  Facts getMask(const Polys &coordinates) {
-    Facts conditions = span.getChain().locate(coordinates).getConditions();
-    llvm::append_range(conditions, getConditions({coordinates, 0, 1}));
-    return conditions;
-  }
-
-  /// How the edges of the view can cut through runs.
-  struct Cuts {
-    /// Positive if some run is cut, unless that differs from run to run.
-    Poly offset;
-    bool atStart = false, atEnd = false;
+  /// Which elements of run `number` are there to be moved.
+  struct Mask {
+    Poly number;
+    /// What holds for all of the run, or for none.
+    Facts conditions = {};
+    /// Of these, the least is how many elements from its start are inside.
+    Polys lengths = {};
   };
 
-  Cuts findCuts(unsigned dim, int64_t width) {
-    Poly number = prover.addIndex(registers.size() / width);
-    Run run{locate(number * width, code.getRank()), dim, width};
+  /// Fails if an edge could take away the start of a run, and leave its end.
+  std::optional<Mask> findMask(unsigned dim, int64_t width) {
+    Mask mask{prover.addIndex(registers.size() / width)};
     Poly lane = prover.addIndex(width);
-    Cuts cuts;
-    for (const Poly &condition : code.dropProved(getMask(run.at(lane)))) {
-      Poly first = prover.substitute(condition, lane, 0),
-           slope = condition - first, offset = 1;
-      if (slope == lane || slope == -lane)
-        offset = prover.mod(slope == lane ? first : first + 1, width);
-      if (slope == 0 || offset == 0)
-        continue;
-      cuts.atStart |= slope != -lane;
-      cuts.atEnd |= slope != lane;
-      cuts.offset = prover.max(cuts.offset,
-                               prover.dependsOn(offset, number) ? 1 : offset);
+    Polys element =
+        Run{locate(mask.number * width, code.getRank()), dim, width}.at(lane);
+    Facts conditions = span.getChain().locate(element).getConditions();
+    llvm::append_range(conditions, getConditions({element, 0, 1}));
+    for (const Poly &condition : code.dropProved(conditions)) {
+      Poly first =
+          width == 1 ? condition : prover.substitute(condition, lane, 0);
+      Poly slope = condition - first;
+      if (slope == 0 || (slope == lane && prover.isMultipleOf(first, width)))
+        mask.conditions.push_back(first);
+      else if (slope == -lane)
+        mask.lengths.push_back(first + 1);
+      else
+        return std::nullopt;
     }
-    return cuts;
+    return mask;
   }
 
   /// Moves the whole runs, and then, where an edge cuts through runs, what is
   /// left of those.
   void emitPredicated(TypedAttr fill, const std::optional<Facts> &interior) {
     auto [dim, width] = chooseRuns(/*mayBeOutside=*/true);
-    Poly any = prover.addIndex(registers.size() / width) * width;
-    if (!span.getConditions({locate(any, code.getRank()), dim, width}))
-      width = 1;
+    std::optional<Mask> mask = findMask(dim, width);
+    if (!mask)
+      mask = findMask(dim, width = 1);
     Registers raw =
         isStore || memoryType.getElementType() ==
                        registers.getType().getElementType()
@@ -215,63 +212,88 @@ private:
             : Registers(code, memoryType.getElementType(),
                         registers.getType().getShape(), registers.getLayout());
     auto forEachRun = [&](auto move) {
-      code.loop(registers.size() / width, Unroll::Fully,
-                [&](const Poly &number) {
-                  Run run{locate(number * width, code.getRank()), dim, width};
-                  Facts whole =
-                      width == 1 ? getMask(run.start)
-                                 : span.getConditions(run).value_or(Facts{-1});
-                  llvm::append_range(whole, getConditions(run));
-                  move(run, number * width,
-                       code.emitConditions(code.dropProved(whole)));
-                });
+      code.loop(
+          registers.size() / width, Unroll::Fully, [&](const Poly &number) {
+            Mask own = *mask;
+            for (Poly &poly : llvm::concat<Poly>(own.conditions, own.lengths))
+              if (mask->number != 0)
+                poly = prover.substitute(poly, mask->number, number);
+            move(Run{locate(number * width, code.getRank()), dim, width},
+                 number * width, own);
+          });
     };
     code.when({-getReplica()}, [&] {
-      forEachRun([&](const Run &run, const Poly &first, Value isWhole) {
-        moveIf(isWhole, raw, run, first, toStored(code, code.constant(fill)));
+      forEachRun([&](const Run &run, const Poly &first, Mask &own) {
+        moveIfWhole(raw, run, first, own, fill);
       });
-      Cuts cuts = width == 1 ? Cuts() : findCuts(dim, width);
-      if (cuts.offset == 0)
-        return;
-      Value isCut = code.emitConditions({cuts.offset - 1});
-      // Inside its parents, a view can still end before the registers do.
-      if (interior && !overhangs())
-        isCut = emitAndNot(isCut, code.emitConditions(*interior));
-      code.whenTrue(isCut, [&] {
-        forEachRun([&](const Run &run, const Poly &first, Value isWhole) {
-          code.loop(cuts.atEnd ? 0 : 1, width - (cuts.atStart ? 0 : 1), 1,
-                    Unroll::Fully, [&](const Poly &lane) {
-                      Value isInside = code.emitConditions(
-                          code.dropProved(getMask(run.at(lane))));
-                      moveIf(emitAndNot(isInside, isWhole), raw,
-                             {run.at(lane), dim, 1}, first + lane, Value());
-                    });
+      if (Value isCut = emitIsCut(*mask, width, interior))
+        code.whenTrue(isCut, [&] {
+          forEachRun([&](const Run &run, const Poly &first, Mask &own) {
+            moveIfCut(raw, run, first, own);
+          });
         });
-      });
     });
     if (raw.getType() != registers.getType())
       registers.assign(raw);
   }
 
-  Value emitAndNot(Value lhs, Value rhs) {
+  /// Whether an edge may cut through a run; null if none can.
+  Value emitIsCut(const Mask &mask, int64_t width,
+                  const std::optional<Facts> &interior) {
+    Poly rest;
+    for (const Poly &length : mask.lengths) {
+      Poly own = prover.mod(length, width);
+      rest = prover.max(rest, prover.dependsOn(own, mask.number) ? 1 : own);
+    }
+    if (rest == 0)
+      return {};
+    Value isCut = code.emitConditions({rest - 1});
+    // Inside its parents, a view can still end before the registers do.
+    if (!interior || overhangs())
+      return isCut;
     return code.createOrFold<arith::SelectOp>(
-        rhs, code.constant(code.getBoolAttr(false)), lhs);
+        code.emitConditions(*interior), code.constant(code.getBoolAttr(false)),
+        isCut);
   }
 
-  /// A load that does not happen gives `fill`, or else leaves the register.
-  void moveIf(Value condition, Registers &raw, const Run &run,
-              const Poly &first, Value fill) {
-    if (isStore)
-      return emitStoreIf(
-          code, condition, span, run.start,
-          regroup(code, getStored(first, run.length), run.length)[0]);
-    Value otherwise = fill ? regroup(code, SmallVector<Value>(run.length, fill),
-                                     run.length)[0]
-                           : toStored(code, raw.get(first));
-    Value loaded = emitLoadIf(code, condition, span, run.start, otherwise);
-    for (auto [lane, value] : llvm::enumerate(regroup(code, loaded, 1)))
+  void setStored(Registers &raw, const Poly &first, ValueRange values) {
+    for (auto [lane, value] : llvm::enumerate(values))
       raw.set(first + static_cast<int64_t>(lane),
               fromStored(code, value, memoryType.getScalarType()));
+  }
+
+  void moveIfWhole(Registers &raw, const Run &run, const Poly &first,
+                   Mask &mask, TypedAttr fill) {
+    for (const Poly &length : mask.lengths)
+      mask.conditions.push_back(length - run.length);
+    Value isWhole = code.emitConditions(mask.conditions);
+    if (isStore)
+      return emitStoreIf(
+          code, isWhole, span, run.start,
+          regroup(code, getStored(first, run.length), run.length)[0]);
+    SmallVector<Value> fills(run.length, toStored(code, code.constant(fill)));
+    Value loaded = emitLoadIf(code, isWhole, span, run.start,
+                              regroup(code, fills, run.length)[0]);
+    setStored(raw, first, regroup(code, loaded, 1));
+  }
+
+  void moveIfCut(Registers &raw, const Run &run, const Poly &first,
+                 Mask &mask) {
+    Poly length = mask.lengths.front();
+    for (const Poly &other : llvm::drop_begin(mask.lengths))
+      length = prover.min(length, other);
+    mask.conditions.append({length - 1, run.length - 1 - length});
+    Value isCut = code.emitConditions(mask.conditions), none = code.emitI32(0);
+    Value count =
+        arith::SelectOp::create(code, isCut, code.emitI32(length), none);
+    if (isStore)
+      return emitStoreFirst(code, count, span, run.start,
+                            ArrayRef(getStored(first, run.length)).drop_back());
+    auto old =
+        llvm::map_to_vector(llvm::seq(run.length - 1), [&](int64_t lane) {
+          return toStored(code, raw.get(first + lane));
+        });
+    setStored(raw, first, emitLoadFirst(code, count, span, run.start, old));
   }
 
   void emitRuns(bool mayBeOutside) {

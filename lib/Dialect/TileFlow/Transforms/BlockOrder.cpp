@@ -96,6 +96,27 @@ static Poly countPersistentBlocks(Prover &prover, ImplicitLocOpBuilder &builder,
          clusterSize;
 }
 
+/// Returns the loop's index, and leaves the builder at the start of its body.
+static Value wrapInTileLoop(ImplicitLocOpBuilder &builder, LaunchOp launch,
+                            Value count, Value first, Value step) {
+  Block *body = launch.getBody();
+  auto loop = ForeachOp::create(builder, count, first, step);
+  loop->setDiscardableAttr(kTileLoopAttr, builder.getUnitAttr());
+  builder.setInsertionPointToStart(loop.getBody());
+  // This always holds. It keeps the bounds of the indices for later proofs.
+  Value isInGrid = arith::ConstantIntOp::create(builder, 1, 1);
+  for (auto [index, bound] :
+       llvm::zip(body->getArguments(), launch.getBounds()))
+    isInGrid = builder.createOrFold<arith::AndIOp>(
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, index, bound),
+        isInGrid);
+  Block *tile = scf::IfOp::create(builder, isInGrid).thenBlock();
+  tile->getOperations().splice(tile->begin(), body->getOperations(),
+                               std::next(loop->getIterator()), body->end());
+  builder.setInsertionPointToStart(loop.getBody());
+  return loop.getBody()->getArgument(0);
+}
+
 void tileflow::flattenGrid(LaunchOp launch, int64_t band, bool persist) {
   Prover prover;
   Polys grid;
@@ -131,15 +152,8 @@ void tileflow::flattenGrid(LaunchOp launch, int64_t band, bool persist) {
   Block *body = launch.getBody();
   Value number = body->addArgument(builder.getIndexType(), launch.getLoc());
   builder.setInsertionPointToStart(body);
-  if (persist) {
-    auto loop = ForeachOp::create(builder, tileCount, number, step);
-    loop->setDiscardableAttr(kTileLoopAttr, builder.getUnitAttr());
-    loop.getBody()->getOperations().splice(
-        loop.getBody()->end(), body->getOperations(),
-        std::next(loop->getIterator()), body->end());
-    number = loop.getBody()->getArgument(0);
-    builder.setInsertionPointToStart(loop.getBody());
-  }
+  if (persist)
+    number = wrapInTileLoop(builder, launch, tileCount, number, step);
   IndexEmitter device(prover, builder);
   Polys indices =
       locateTile(prover, prover.addIndex(kMaxTiles, number), grid, band);

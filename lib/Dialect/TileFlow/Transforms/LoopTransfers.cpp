@@ -8,6 +8,21 @@ using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
+bool tileflow::suitsTma(Prover &prover, TransferOpInterface op, Value global,
+                        Value shared) {
+  if (isa<TmaLoadOp, TmaStoreOp>(op))
+    return true;
+  SpanTypeInterface type = getSpanType(shared);
+  if (!isa<CopyOp>(op) || !getArch(op).hasTma ||
+      !shared.getDefiningOp<AllocOp>() ||
+      type.getShape() != getSpanType(global).getShape() ||
+      op->getParentOfType<ParallelOp>() || !alwaysSuitsTma(prover, op, global))
+    return false;
+  return llvm::all_of(type.getShape().drop_back(), [](int64_t extent) {
+    return extent <= kMaxTmaBoxExtent;
+  });
+}
+
 namespace {
 class TransferAnalysis {
 public:
@@ -33,7 +48,7 @@ public:
           hasStorage(op.getDest(), Storage::Shared) && !isa<AtomicCopyOp>(op))
         result.imports.push_back(
             {op, getRootSpan(op.getDest()).getDefiningOp<AllocOp>(),
-             suitsTma(op, op.getSource(), op.getDest())});
+             suitsTma(prover, op, op.getSource(), op.getDest())});
       else if (hasStorage(op.getSource(), Storage::Shared) &&
                op.getDest().getType().isInGlobalMemory())
         exports.push_back(op);
@@ -99,22 +114,6 @@ private:
     return mayOverlap(first, second, /*isFromEarlierIteration=*/true) ||
            (getStatement(first.op)->isBeforeInBlock(getStatement(second.op)) &&
             mayOverlap(first, second, /*isFromEarlierIteration=*/false));
-  }
-
-  /// The compiler picks TMA only where no call can break its rules.
-  bool suitsTma(TransferOpInterface op, Value global, Value shared) {
-    if (isa<TmaLoadOp, TmaStoreOp>(op))
-      return true;
-    SpanTypeInterface type = getSpanType(shared);
-    if (!isa<CopyOp>(op) || !getArch(op).hasTma ||
-        !shared.getDefiningOp<AllocOp>() ||
-        type.getShape() != getSpanType(global).getShape() ||
-        op->getParentOfType<ParallelOp>() ||
-        !alwaysSuitsTma(prover, op, global))
-      return false;
-    return llvm::all_of(type.getShape().drop_back(), [](int64_t extent) {
-      return extent <= kMaxTmaBoxExtent;
-    });
   }
 
   /// `read` is to happen some iterations early.
@@ -277,7 +276,8 @@ private:
                  overlaps.mayAlias(write.getRoot(), other.getRoot());
         });
     result.exports.push_back(
-        {op, buffer, !isOrdered && suitsTma(op, op.getDest(), op.getSource()),
+        {op, buffer,
+         !isOrdered && suitsTma(prover, op, op.getDest(), op.getSource()),
          isUsedLater});
     return success();
   }

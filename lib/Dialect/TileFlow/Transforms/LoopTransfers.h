@@ -30,6 +30,10 @@ struct LoopTransfers {
 /// overlap.
 mlir::FailureOr<LoopTransfers> analyzeTransfers(ForeachOp loop);
 
+/// Whether a transfer uses TMA, or can because no call can break its rules.
+bool suitsTma(Prover &prover, TransferOpInterface op, mlir::Value global,
+              mlir::Value shared);
+
 /// Numbers the iterations of a nest of loops from 0.
 class Iterations {
 public:

@@ -317,6 +317,21 @@ static void buildConsumer(const Pipeline &pipeline) {
     import.op.erase();
 }
 
+/// The imports that the consumers keep cost them one instruction with TMA.
+static void importByTma(LaunchOp launch) {
+  Prover prover;
+  for (CopyOp copy : collect<CopyOp>(launch)) {
+    auto transfer = cast<TransferOpInterface>(*copy);
+    if (transfer.isAsync() || !copy.getSource().getType().isInGlobalMemory() ||
+        !hasStorage(copy.getDest(), Storage::Shared) ||
+        !suitsTma(prover, transfer, copy.getSource(), copy.getDest()))
+      continue;
+    OpBuilder builder(copy);
+    setFuture(buildTmaImport(builder, transfer), Type());
+    copy.erase();
+  }
+}
+
 static void splitIntoRoles(LaunchOp launch, MutableArrayRef<Pipeline> pipelines,
                            const ProducerSlice &slice) {
   int64_t consumers = *getConstantIntValue(launch.getThreads());
@@ -382,6 +397,7 @@ static LogicalResult specialize(LaunchOp launch) {
       hasEvenWork(launch, *pipelines))
     flattenGrid(launch, chooseBand(launch), /*persist=*/true);
   splitIntoRoles(launch, *pipelines, *ProducerSlice::compute(launch, imports));
+  importByTma(launch);
   if (options)
     options->moveBefore(launch.getBody(), launch.getBody()->begin());
   return refreshTypes(launch);
