@@ -7,6 +7,7 @@
 #include "croq/Dialect/TileFlow/Transforms/Checks.h"
 #include "croq/Dialect/TileFlow/Transforms/Passes.h"
 #include "croq/Pipelines/Pipelines.h"
+#include "croq/Systolic/Passes.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/IR/ValueBoundsOpInterfaceImpl.h"
@@ -46,6 +47,7 @@ static void registerPasses() {
   tileflow::registerTileFlowCheckPasses();
   registerConversionPasses();
   registerPipelines();
+  systolic::registerSystolicPasses();
   tileflow::registerTileFlowPasses();
   registerCanonicalizerPass();
   registerCSEPass();

@@ -20,6 +20,7 @@ croq_add_library(CroqFrontend
   GenResult.cpp
   GenShape.cpp
   GenStmt.cpp
+  GenSystolic.cpp
   GenTransfer.cpp
   GenTypeDump.cpp
   GenView.cpp

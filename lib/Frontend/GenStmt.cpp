@@ -270,9 +270,11 @@ void IRGen::applySuffix(ForeachOp loop, const ast::Modifier &suffix) {
   auto guard = at(suffix.name.loc);
   StringRef name = suffix.name.text;
   bool isPipeline = name == "pipeline";
-  if (!isPipeline && name != "unroll")
-    refuseName("loop suffix", name, {"pipeline", "unroll"},
-               {"vectorize", "unfold", "to"});
+  if (name == "unfold" || name == "to")
+    applySystolicSuffix(loop, suffix);
+  else if (!isPipeline && name != "unroll")
+    refuseName("loop suffix", name, {"pipeline", "unroll", "unfold", "to"},
+               {"vectorize"});
   else if (isPipeline ? loop.getPipeline().has_value()
                       : loop.getUnroll().has_value())
     error() << "'" << name << "' is given twice";
@@ -314,7 +316,7 @@ void IRGen::emitForeach(const ast::ForeachStmt &stmt,
 
   if (!isTooDeep) {
     OpBuilder::InsertionGuard guard(builder);
-    builder.setInsertionPointToStart(loop.getBody());
+    builder.setInsertionPointToEnd(loop.getBody());
     if (count < ranges.size())
       emitForeach(stmt, ranges.drop_front(count));
     else

@@ -398,6 +398,13 @@ private:
   Entity emitReduction(StringRef name, ast::Exprs args, bool accumulates);
   Entity emitAllReduce(const ast::Expr *fragment);
 
+  // Systolic loops (GenSystolic.cpp).
+  Value getLoopIndex(tileflow::ForeachOp loop, const ast::Expr *expr);
+  void emitUnfold(tileflow::ForeachOp loop, ast::Exprs args);
+  mlir::Operation *emitTo(tileflow::ForeachOp loop, ast::Exprs args);
+  void applySystolicSuffix(tileflow::ForeachOp loop,
+                           const ast::Modifier &suffix);
+
   // Tensor cores (GenMma.cpp).
   Entity emitMma(const ast::OperationExpr &expr, StringRef name);
   Entity emitMmaFill(const ast::OperationExpr &expr, StringRef name);

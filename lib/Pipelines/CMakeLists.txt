@@ -6,6 +6,7 @@ croq_add_library(CroqPipelines
   CroqHostLauncher
   CroqKernelsToNVVM
   CroqMemRefToTileFlow
+  CroqSystolic
   CroqTileFlowToAffine
   CroqTileFlowToNVGPU
   CroqTileFlowTransforms

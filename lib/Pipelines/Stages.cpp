@@ -4,6 +4,7 @@
 #include "croq/Dialect/TileFlow/Transforms/Checks.h"
 #include "croq/Dialect/TileFlow/Transforms/Passes.h"
 #include "croq/Pipelines/Pipelines.h"
+#include "croq/Systolic/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Transforms/Passes.h"
@@ -13,10 +14,13 @@ using namespace mlir;
 void croq::buildCheck(OpPassManager &passes, const PipelineOptions &options) {
   using namespace tileflow;
   OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(systolic::createExpandAffine());
   functions.addPass(createConvertMemRefToTileFlow());
   functions.addPass(createLaunchHostFragments());
   functions.addPass(createCheckPlacement());
   functions.addPass(createLowerShapes());
+  functions.addPass(systolic::createCheckSystolic());
+  functions.addPass(systolic::createGeneratePEArrays());
   functions.addPass(createFormLaunches());
   functions.addPass(createExpandEventCounters());
   functions.addPass(createResolveSelections());
@@ -31,6 +35,7 @@ void croq::buildPlan(OpPassManager &passes, const PipelineOptions &options) {
   OpPassManager &functions = passes.nest<func::FuncOp>();
   if (options.fastMath)
     functions.addPass(createRelaxMath());
+  functions.addPass(systolic::createLowerPEArrays());
   functions.addPass(createCanonicalizerPass());
   functions.addPass(createNormalizeTransfers());
   functions.addPass(createPrivatizeBuffers());

@@ -12,7 +12,7 @@ function(croq_collect_archives target result)
   set(${result} ${${result}} PARENT_SCOPE)
 endfunction()
 
-set(archives CroqInitAll)
+set(archives CroqInitAll CroqSystolicTransformOps)
 croq_collect_archives(CroqInitAll archives)
 
 add_library(TileFlowPlugin MODULE Plugin.cpp)

@@ -1,6 +1,7 @@
 //===- Plugin.cpp - The dialect and its passes, for mlir-opt --------------===//
 
 #include "croq/InitAll.h"
+#include "croq/Systolic/TransformExtension.h"
 
 #include "mlir/Tools/Plugins/DialectPlugin.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
@@ -12,6 +13,7 @@ extern "C" DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "TileFlow", CROQ_VERSION,
           [](DialectRegistry *registry) {
             croq::registerAllDialects(*registry);
+            croq::systolic::registerTransformExtension(*registry);
             croq::registerAllPasses();
           }};
 }

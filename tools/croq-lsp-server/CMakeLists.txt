@@ -1,2 +1,2 @@
 croq_add_tool(croq-lsp-server croq-lsp-server.cpp
-  LINK_LIBS CroqInitAll MLIRLspServerLib LLVMSupportLSP)
+  LINK_LIBS CroqInitAll CroqSystolicTransformOps MLIRLspServerLib LLVMSupportLSP)

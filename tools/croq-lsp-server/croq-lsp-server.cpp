@@ -1,6 +1,7 @@
 //===- croq-lsp-server.cpp - A language server for tileflow IR ------------===//
 
 #include "croq/InitAll.h"
+#include "croq/Systolic/TransformExtension.h"
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Tools/mlir-lsp-server/MlirLspServerMain.h"
@@ -8,5 +9,6 @@
 int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
   croq::registerAllDialects(registry);
+  croq::systolic::registerTransformExtension(registry);
   return llvm::failed(mlir::MlirLspServerMain(argc, argv, registry));
 }

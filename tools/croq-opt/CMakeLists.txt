@@ -1,1 +1,2 @@
-croq_add_tool(croq-opt croq-opt.cpp LINK_LIBS CroqCompiler CroqInitAll MLIROptLib)
+croq_add_tool(croq-opt croq-opt.cpp
+  LINK_LIBS CroqCompiler CroqInitAll CroqSystolicTransformOps MLIROptLib)

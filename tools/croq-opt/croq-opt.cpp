@@ -2,6 +2,7 @@
 
 #include "croq/Compiler/ReadMLIR.h"
 #include "croq/InitAll.h"
+#include "croq/Systolic/TransformExtension.h"
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Support/FileUtilities.h"
@@ -24,6 +25,8 @@ int main(int argc, char **argv) {
   DialectRegistry registry;
   croq::registerAllDialects(registry);
   croq::registerAllPasses();
+  croq::systolic::registerTransformExtension(registry);
+  croq::systolic::registerInterpreterPasses();
   auto [inputName, outputName] =
       registerAndParseCLIOptions(argc, argv, "Croq pass driver\n", registry);
   auto config = MlirOptMainConfig::createFromCLOptions();

@@ -15,6 +15,7 @@ croq_add_library(CroqTileFlowDialect
   ShapeOps.cpp
   SpanOps.cpp
   SpanType.cpp
+  SystolicOps.cpp
   TileFlowAttrs.cpp
   TileFlowDialect.cpp
   TileFlowOps.cpp

@@ -4,6 +4,7 @@
 #include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 #include "croq/Dialect/TileFlow/IR/KernelOps.h"
 #include "croq/Dialect/TileFlow/IR/MemRefOps.h"
+#include "croq/Dialect/TileFlow/IR/SystolicOps.h"
 #include "croq/Target/Arch.h"
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -72,6 +73,7 @@ void TileFlowDialect::initialize() {
   detail::registerKernelOps(*this);
   detail::registerForeignOps(*this);
   detail::registerMemRefOps(*this);
+  detail::registerSystolicOps(*this);
   addInterfaces<TileFlowBytecodeInterface, TileFlowInlinerInterface>();
 }
 

@@ -14,6 +14,10 @@ set(LLVM_TARGET_DEFINITIONS MemRefOps.td)
 mlir_tablegen(MemRefOps.h.inc -gen-op-decls)
 mlir_tablegen(MemRefOps.cpp.inc -gen-op-defs)
 
+set(LLVM_TARGET_DEFINITIONS SystolicOps.td)
+mlir_tablegen(SystolicOps.h.inc -gen-op-decls)
+mlir_tablegen(SystolicOps.cpp.inc -gen-op-defs)
+
 set(LLVM_TARGET_DEFINITIONS TileFlowTypes.td)
 mlir_tablegen(TileFlowTypes.h.inc -gen-typedef-decls -typedefs-dialect=tileflow)
 mlir_tablegen(TileFlowTypes.cpp.inc -gen-typedef-defs -typedefs-dialect=tileflow)
