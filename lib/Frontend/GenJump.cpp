@@ -143,7 +143,7 @@ void IRGen::emitLoopBody(ForeachOp loop, const Counters &counters,
     builder.setInsertionPoint(loop);
     targets.broken = makeFlag();
   }
-  builder.setInsertionPointToStart(loop.getBody());
+  builder.setInsertionPointToEnd(loop.getBody());
   skipAfter(exits);
   if (exits.continues)
     targets.continued = makeFlag();
