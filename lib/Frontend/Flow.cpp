@@ -72,6 +72,8 @@ public:
       for (Stmts body : getBodies(stmt))
         scan(body);
     }
+    for (const auto &entry : scopes.back())
+      pending.erase(entry.second);
     scopes.pop_back();
   }
 
@@ -128,7 +130,9 @@ private:
   void scan(const SignalStmt &stmt) {
     for (const Expr *operand : stmt.isTrigger ? stmt.after : stmt.operands) {
       scanValue(operand);
-      pending.erase(lookup(operand));
+      // A wait in an inner scope may be one of several.
+      if (stmt.isTrigger || scopes.back().contains(getBareName(operand)))
+        pending.erase(lookup(operand));
     }
   }
 

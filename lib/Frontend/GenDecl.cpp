@@ -57,8 +57,8 @@ Entity IRGen::makeVariable(const Scalar &value) {
   {
     // A slot inside a loop would not be promoted to a register.
     OpBuilder::InsertionGuard guard(builder);
-    builder.setInsertionPointToStart(kernel ? kernel.getBody()
-                                            : &function.front());
+    builder.setInsertionPointToStart(kernelBody ? kernelBody.getBody()
+                                                : &function.front());
     variable.slot =
         create<memref::AllocaOp>(MemRefType::get({}, value.value.getType()));
   }
@@ -68,7 +68,7 @@ Entity IRGen::makeVariable(const Scalar &value) {
 }
 
 static bool isCaptured(const Variable &variable, Operation *kernel) {
-  return kernel && variable.slot.getDefiningOp()->getParentOp() != kernel;
+  return kernel && !kernel->isAncestor(variable.slot.getDefiningOp());
 }
 
 /// Of a shared or global scalar.

@@ -45,11 +45,21 @@ Scalar IRGen::emitGoesOn(Exits exits) {
   return applyUnary("!", hasJumped);
 }
 
+static void markIfEndsThreads(scf::IfOp branch, Exits exits) {
+  if (!exits.breaks && !exits.continues)
+    branch->setDiscardableAttr(kEndsThreadsAttr,
+                               UnitAttr::get(branch.getContext()));
+}
+
 /// What is generated next runs only if none of `exits` was taken.
 void IRGen::skipAfter(Exits exits) {
-  if (Scalar goesOn = emitGoesOn(exits))
-    builder.setInsertionPoint(
-        create<scf::IfOp>(goesOn.value, /*withElseRegion=*/false).thenYield());
+  Scalar goesOn = emitGoesOn(exits);
+  if (!goesOn)
+    return;
+  auto branch = create<scf::IfOp>(goesOn.value, /*withElseRegion=*/false);
+  if (kernel)
+    markIfEndsThreads(branch, exits);
+  builder.setInsertionPoint(branch.thenYield());
 }
 
 /// After `if (c) break;`, the rest goes into the other branch, where the prover
@@ -60,8 +70,8 @@ Exits IRGen::continueInBranch(const ast::Stmt *stmt, Exits exits) {
       alwaysJumps(branch->thenBody) == alwaysJumps(branch->elseBody))
     return exits;
   auto op = cast<scf::IfOp>(*std::prev(builder.getInsertionPoint()));
-  if (kernel && !exits.breaks && !exits.continues)
-    op->setDiscardableAttr(kEndsThreadsAttr, builder.getUnitAttr());
+  if (kernel)
+    markIfEndsThreads(op, exits);
   if (alwaysJumps(branch->elseBody)) {
     builder.setInsertionPoint(op.thenYield());
     return getExits(branch->thenBody, kernel);
@@ -99,12 +109,15 @@ void IRGen::emitStatements(ast::Stmts stmts) {
 }
 
 /// The body of a level. No loop around it can be left from inside.
-void IRGen::emitLevelBody(Block *block, ast::Stmts body, bool isOutermost) {
+void IRGen::emitLevelBody(ParallelOp level, ast::Stmts body) {
   OpBuilder::InsertionGuard guard(builder);
-  builder.setInsertionPointToEnd(block);
+  builder.setInsertionPointToEnd(level.getBody());
+  bool isFirst = !kernelBody || kernelBody.getLevel() == Level::Cluster;
+  llvm::SaveAndRestore inKernel(kernelBody, isFirst ? level : kernelBody);
   llvm::SaveAndRestore inLevel(
-      targets, JumpTargets{.left = isOutermost ? Value() : targets.left});
-  if (isOutermost && getExits(body, /*isInKernel=*/true).leaves)
+      targets, JumpTargets{.left = isFirst ? Value() : targets.left});
+  if (isFirst && level.getLevel() != Level::Cluster &&
+      getExits(body, /*isInKernel=*/true).leaves)
     targets.left = makeFlag();
   skipAfter({.leaves = std::exchange(skipsLevel, false)});
   emitScoped(body);

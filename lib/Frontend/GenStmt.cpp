@@ -153,7 +153,7 @@ void IRGen::emitParallel(const ast::ParallelStmt &stmt) {
   start(indices, op.getBody()->getArguments());
   llvm::SaveAndRestore inKernel(kernel, kernel ? kernel : op);
   emitLaunchOptions(stmt, op);
-  emitLevelBody(op.getBody(), stmt.body, kernel == op);
+  emitLevelBody(op, stmt.body);
 }
 
 //===----------------------------------------------------------------------===//

@@ -172,7 +172,7 @@ private:
   void skipAfter(Exits exits);
   Exits continueInBranch(const ast::Stmt *stmt, Exits exits);
   void emitStatements(ast::Stmts stmts);
-  void emitLevelBody(mlir::Block *block, ast::Stmts body, bool isOutermost);
+  void emitLevelBody(tileflow::ParallelOp level, ast::Stmts body);
   tileflow::ForeachOp splitInnermost(tileflow::ForeachOp loop,
                                      const Counters &counters);
   void emitLoopBody(tileflow::ForeachOp loop, const Counters &counters,
@@ -428,6 +428,8 @@ private:
   mlir::func::FuncOp function;
   /// The outermost `parallel` around the current statement, if any.
   tileflow::ParallelOp kernel;
+  /// The level that holds its variables: the same, unless that is a cluster.
+  tileflow::ParallelOp kernelBody;
   std::deque<llvm::StringMap<Symbol>> scopes;
   std::deque<Counter> counters;
   size_t loopDepth = 0;

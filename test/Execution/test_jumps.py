@@ -61,7 +61,7 @@ __co__ void until_zero(global s32 [R, 64] a, global s32 [R, 64] b) {
   parallel by 1 : block
     foreach r in R {
       f = dma.copy.async a.subspan(1, 64).at(r, 0) => shared;
-      if (a.at(r, 0) == 0) break;
+      if (a.at(r, 0) == 0) { wait f; break; }
       if (a.at(r, 0) == 1) continue;
       wait f;
       parallel t by 64 : thread b.at(r, t) = f.data.at(0, 63 - t);
@@ -91,6 +91,47 @@ __co__ void warps_leave(global s32 [64] a) {
     s.at(t) = a.at(t);
     sync.barrier : block;
     a.at(t) = s.at(63 - t);
+  }
+}
+__co__ void in_cluster(global s32 [4, 32] a) {
+  parallel c by 2 : cluster, b by 4 : block {
+    mutable int x = 1;
+    x += b;
+    if (b == 2) yield;
+    shared event e;
+    parallel t by 32 : thread { trigger e; wait e; a.at(b, t) = x; }
+  }
+}
+__co__ void stolen_tiles(global f16 [M, K] a, global f16 [N, K] b, global f32 [M, N] c) {
+  global s32 next;
+  parallel by 2 : block while (true) {
+    int tile = __atomic_add(next, 1), columns = cdiv(N, 64);
+    if (tile >= cdiv(M, 64) * columns) break;
+    acc = mma.fill 0;
+    foreach k in cdiv(K, 64) : pipeline(3) {
+      ta = dma.copy a.subspan(64, 64).at(tile / columns, k) => shared;
+      tb = dma.copy b.subspan(64, 64).at(tile % columns, k) => shared;
+      mma.row.row acc, ta.data, tb.data;
+    }
+    mma.store acc, c.subspan(64, 64).at(tile / columns, tile % columns);
+  }
+}
+__co__ void inside_pipeline(global s32 [R, 64] a, global s32 [R, 64] w, global s32 [R, 64] b) {
+  global s32 count;
+  parallel by 1 : block {
+    now = dma.copy.async w.subspan(1, 64).at(0, 0) => shared;
+    next = dma.any;
+    foreach r in R : pipeline(3) {
+      f = dma.copy a.subspan(1, 64).at(r, 0) => shared;
+      next = dma.copy.async w.subspan(1, 64).at(r + 1, 0) => shared;
+      wait now;
+      int n = __atomic_add(count, 1);
+      parallel t by 64 : thread foreach j in 4 {
+        if (j > t) break;
+        b.at(r, t) = f.at(0, 63 - t) * now.at(0, 63 - t) + n + j;
+      }
+      swap now, next;
+    }
   }
 }
 __co__ int find(s32 [M, N] a, int wanted) {
@@ -185,6 +226,26 @@ def test_a_barrier_joins_the_warps_that_remain(kernels):
     a = numbers(64)
     kernels.warps_leave(a)
     assert_array_equal(a, numbers(64)[::-1])
+
+
+def test_variables_and_events_in_a_cluster_that_blocks_leave(kernels):
+    a = blank(4, 32)
+    kernels.in_cluster(a)
+    assert_array_equal(a, np.repeat([[1], [2], [111], [4]], 32, axis=1))
+
+
+def test_a_pipeline_in_a_loop_that_an_atomic_ends(kernels):
+    a, b = (numbers(rows, 200, dtype=np.float16) for rows in (130, 72))
+    c = blank(130, 72, dtype=np.float32)
+    kernels.stolen_tiles(a, b, c)
+    assert_array_equal(c, a.astype(np.float32) @ b.astype(np.float32).T)
+
+
+@pytest.mark.parametrize("columns", [slice(64), slice(1, 65)])
+def test_rotations_atomics_and_jumps_inside_a_pipeline(kernels, columns):
+    a, w, b = numbers(7, 68)[:, columns], numbers(7, 64), blank(7, 64)
+    kernels.inside_pipeline(a, w, b)
+    assert_array_equal(b, (a * w)[:, ::-1] + np.arange(7)[:, None] + np.minimum(np.arange(64), 3))
 
 
 def test_return_from_a_loop(kernels):

@@ -24,6 +24,7 @@ croq_add_library(CroqTileFlowTransforms
   FormLaunches.cpp
   FragmentBuilder.cpp
   FragmentLayouts.cpp
+  FutureGroup.cpp
   Hazards.cpp
   InferEffects.cpp
   InsertBarriers.cpp

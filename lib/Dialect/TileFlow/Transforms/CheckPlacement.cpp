@@ -1,6 +1,7 @@
 //===- CheckPlacement.cpp - Where each op may stand -----------------------===//
 
 #include "PassDetail.h"
+#include "croq/Analysis/Jumps.h"
 #include "croq/Dialect/TileFlow/IR/Origins.h"
 
 namespace croq::tileflow {
@@ -109,7 +110,7 @@ static LogicalResult checkOp(Operation *op) {
   if (isa<EventAllocOp>(op))
     for (Operation *parent = op->getParentOp(); isInKernel(parent);
          parent = parent->getParentOp())
-      if (!isa<ParallelOp>(parent))
+      if (!isa<ParallelOp>(parent) && !parent->hasAttr(kEndsThreadsAttr))
         return emitError(op->getLoc(), "an event cannot be declared inside a "
                                        "loop or under a condition");
   if (isa<TmaLoadOp, TmaStoreOp>(op) && !getArch(op).hasTma)
