@@ -7,6 +7,7 @@ croq_add_library(CroqAnalysis
   Polynomial.cpp
   Prover.cpp
   ProverValues.cpp
+  Remarks.cpp
   Symbols.cpp
   TensorCores.cpp
   Threads.cpp

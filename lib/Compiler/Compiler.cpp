@@ -106,6 +106,15 @@ LogicalResult Compilation::lower(const CompileOptions &options) {
           tileflow::TileFlowDialect::ArchAttrHelper::getNameStr()))
     pipeline.arch = options.defaultArch();
 
+  for (Stage next : {Stage::Checked, Stage::Planned, Stage::NVGPU}) {
+    if (!options.afterStage || next <= *stage)
+      continue;
+    if (failed(runPasses(*module, [&](OpPassManager &passes) {
+          buildPipeline(passes, next, pipeline);
+        })))
+      return failure();
+    options.afterStage(next, *module);
+  }
   if (failed(runPasses(*module, [&](OpPassManager &passes) {
         buildPipeline(passes, Stage::NVGPU, pipeline);
         if (!isLowered)
@@ -200,6 +209,19 @@ FailureOr<DeviceCode> Compilation::compileFastVariant(bool needsCubin) {
   if (variants.empty())
     return module->emitError("the program has no kernels");
   return emitVariant(getVariantNames().front(), needsCubin);
+}
+
+FailureOr<std::string> Compilation::reportResources() {
+  FailureOr<std::string> ptx = emitPtx();
+  std::string report;
+  ScopedDiagnosticHandler capture(&context, [&](Diagnostic &diagnostic) {
+    report += diagnostic.str();
+    return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
+  });
+  if (failed(ptx) || failed(assemblePtx(module->getLoc(), *ptx,
+                                        {.arch = *arch, .isVerbose = true})))
+    return failure();
+  return report;
 }
 
 FailureOr<std::string> Compilation::emitLauncher() {

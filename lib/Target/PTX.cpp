@@ -211,5 +211,7 @@ FailureOr<std::string> croq::assemblePtx(Location loc, InputMaker makePtx,
                                       "--warn-on-spills"};
   if (options.lineInfo)
     arguments.push_back("--generate-line-info");
+  if (options.isVerbose)
+    arguments.push_back("--verbose");
   return runFileToFile(loc, findPtxas(), arguments, makePtx, "ptx");
 }

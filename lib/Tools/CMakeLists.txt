@@ -11,6 +11,7 @@ croq_add_library(CroqTools
 
   LINK_LIBS
   CroqCompiler
+  CroqExplain
   MLIRDialectUtils
   MLIRTranslateLib
 )

@@ -1,6 +1,7 @@
 //===- Commands.cpp - The commands of `croq` ------------------------------===//
 
 #include "croq/Tools/Commands.h"
+#include "croq/Explain/Explain.h"
 #include "croq/Target/Header.h"
 #include "croq/Tools/Npy.h"
 #include "croq/Tools/Runner.h"
@@ -87,8 +88,8 @@ LogicalResult croq::writeExecutable(StringRef path, StringRef content) {
   return code ? report(llvm::createFileError(path, code)) : success();
 }
 
-static std::unique_ptr<Compilation> compileFile(StringRef path,
-                                                CompileOptions options) {
+static std::unique_ptr<llvm::MemoryBuffer> readSource(StringRef path,
+                                                      CompileOptions &options) {
   auto source = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (!source) {
     (void)report(llvm::createFileError(path, source.getError()));
@@ -96,7 +97,14 @@ static std::unique_ptr<Compilation> compileFile(StringRef path,
   }
   options.isMlir =
       path == "-" || path.ends_with(".mlir") || isBytecode(**source);
-  return Compilation::create(std::move(*source), options, llvm::errs());
+  return std::move(*source);
+}
+
+static std::unique_ptr<Compilation> compileFile(StringRef path,
+                                                CompileOptions options) {
+  std::unique_ptr<llvm::MemoryBuffer> source = readSource(path, options);
+  return source ? Compilation::create(std::move(source), options, llvm::errs())
+                : nullptr;
 }
 
 /// Asks the driver only if the architecture is not otherwise known.
@@ -108,7 +116,7 @@ static void defaultToGpuArch(CompileOptions &options) {
 }
 
 //===----------------------------------------------------------------------===//
-// check and build
+// check, build and explain
 //===----------------------------------------------------------------------===//
 
 LogicalResult croq::checkCommand(StringRef input, CompileOptions options) {
@@ -257,6 +265,34 @@ LogicalResult croq::preprocessCommand(StringRef input,
       failed(checkOutputs(inputs, output)))
     return failure();
   return writeOutput(output, [&](raw_ostream &os) { os << *text; });
+}
+
+LogicalResult croq::explainCommand(StringRef input, CompileOptions options,
+                                   StringRef output,
+                                   ArrayRef<std::string> dimensions) {
+  llvm::StringMap<int64_t> sizes;
+  for (StringRef word : dimensions) {
+    auto [name, value] = word.split('=');
+    if (!llvm::to_integer(value, sizes[name], 10) ||
+        !llvm::isUInt<32>(sizes[name]))
+      return reportError("--dim expects NAME=EXTENT, with an extent from 0 to "
+                         "2^32 - 1, but got '" +
+                         word + "'");
+  }
+  std::vector<std::string> inputs;
+  options.afterRead = [&](ModuleOp, llvm::SourceMgr &sources) {
+    inputs = getIncludedFiles(sources);
+    inputs.push_back(input.str());
+  };
+  defaultToGpuArch(options);
+  std::unique_ptr<llvm::MemoryBuffer> source = readSource(input, options);
+  if (!source)
+    return failure();
+  FailureOr<std::string> page =
+      explain(std::move(source), options, sizes, llvm::errs());
+  if (failed(page) || failed(checkOutputs(inputs, output)))
+    return failure();
+  return writeOutput(output, [&](raw_ostream &os) { os << *page; });
 }
 
 //===----------------------------------------------------------------------===//

@@ -19,7 +19,8 @@ struct Flags {
   cl::SubCommand check{"check", "Report a program's errors"};
   cl::SubCommand build{"build", "Compile a program"};
   cl::SubCommand run{"run", "Compile a function and call it"};
-  cl::SubCommand explain{"explain", "Not supported yet"};
+  cl::SubCommand explain{"explain",
+                         "Write a page about what the compiler does"};
   cl::SubCommandGroup commands{&check, &build, &run, &explain};
 
   cl::opt<std::string> input{cl::Positional, cl::desc("FILE"),
@@ -117,12 +118,14 @@ struct Flags {
       "arg", cl::value_desc("NAME=FILE.npy|VALUE"),
       cl::desc("An argument (default: random data)"), cl::cat(category),
       cl::sub(run)};
-  cl::list<std::string> dimensions{"dim",
-                                   cl::CommaSeparated,
-                                   cl::value_desc("M=256,N=512"),
-                                   cl::desc("Extents that no file gives"),
-                                   cl::cat(category),
-                                   cl::sub(run)};
+  cl::list<std::string> dimensions{
+      "dim",
+      cl::CommaSeparated,
+      cl::value_desc("M=256,N=512"),
+      cl::desc("Extents that no file gives, or those to draw"),
+      cl::cat(category),
+      cl::sub(explain),
+      cl::sub(run)};
   cl::list<std::string> saves{
       "save", cl::value_desc("NAME=FILE.npy"),
       cl::desc("Save a parameter, or 'return', after the call"),
@@ -169,10 +172,9 @@ static std::vector<std::string> getClangFlags(Flags &flags) {
 
 static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
   setReportFormat(flags.diagnostics);
-  if (flags.explain)
-    return reportError("'croq explain' is not supported yet");
-  if (!flags.check && !flags.build && !flags.run)
-    return reportError("expected check, build or run; see 'croq --help'");
+  if (!flags.check && !flags.build && !flags.run && !flags.explain)
+    return reportError(
+        "expected check, build, run or explain; see 'croq --help'");
   if (flags.input.empty())
     return reportError("no input file");
   std::string arch = getArchName(flags.arch);
@@ -208,6 +210,11 @@ static mlir::LogicalResult dispatch(Flags &flags, const char *argv0) {
     return preprocessCommand(flags.input, options,
                              flags.output.empty() ? "-"
                                                   : flags.output.getValue());
+  if (flags.explain)
+    return flags.output.empty()
+               ? reportError("no output file; give -o OUT")
+               : explainCommand(flags.input, options, flags.output,
+                                flags.dimensions);
   if (flags.check)
     return checkCommand(flags.input, options);
   if (flags.run)

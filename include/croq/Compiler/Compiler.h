@@ -20,6 +20,8 @@ class OpPassManager;
 
 namespace croq {
 
+enum class Stage;
+
 struct CompileOptions {
   ImportOptions import;
   /// Empty for the architecture that the input was lowered for, if any, and
@@ -48,6 +50,8 @@ struct CompileOptions {
   bool timing = false;
   /// Sees the program as it was read, and the files that it came from.
   std::function<void(mlir::ModuleOp, llvm::SourceMgr &)> afterRead;
+  /// Sees it after the stages `checked`, `planned` and `nvgpu`.
+  std::function<void(Stage, mlir::ModuleOp)> afterStage;
 };
 
 struct ProgramOptions {
@@ -78,6 +82,9 @@ public:
   /// These two give the fast variant of the kernels.
   mlir::FailureOr<std::string> emitPtx();
   mlir::FailureOr<std::string> emitCubin();
+
+  /// What ptxas says of the fast variant's registers and spills.
+  mlir::FailureOr<std::string> reportResources();
 
   /// The names of the `gpu.module`s, that of the fast variant first.
   std::vector<std::string> getVariantNames();

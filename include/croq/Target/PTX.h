@@ -17,6 +17,8 @@ struct PtxOptions {
   bool lineInfo = false;
   /// The bitcode of the C++ functions that kernels call, if any.
   llvm::StringRef deviceLibrary = {};
+  /// Whether ptxas reports each kernel's resources too.
+  bool isVerbose = false;
 };
 
 /// Compiles a module in the LLVM and NVVM dialects.

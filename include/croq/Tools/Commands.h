@@ -59,6 +59,12 @@ mlir::LogicalResult preprocessCommand(llvm::StringRef input,
 mlir::LogicalResult writeExecutable(llvm::StringRef path,
                                     llvm::StringRef content);
 
+/// `dimensions` are NAME=EXTENT.
+mlir::LogicalResult explainCommand(llvm::StringRef input,
+                                   CompileOptions options,
+                                   llvm::StringRef output,
+                                   llvm::ArrayRef<std::string> dimensions);
+
 /// Prints an error that is the fault of no source line.
 mlir::LogicalResult reportError(const llvm::Twine &message);
 

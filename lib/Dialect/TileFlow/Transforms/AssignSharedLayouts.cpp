@@ -1,6 +1,7 @@
 //===- AssignSharedLayouts.cpp - Panels and swizzles ----------------------===//
 
 #include "PassDetail.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Analysis/TensorCores.h"
 #include "croq/Analysis/Tma.h"
 #include "croq/Dialect/TileFlow/IR/ForeignOps.h"
@@ -110,6 +111,22 @@ static std::optional<PanelSpec> choosePanels(const Demands &demands,
   return PanelSpec{demands.slotRank, width};
 }
 
+static void explainLayout(AllocOp alloc, const Demands &demands,
+                          const PanelSpec &spec) {
+  StringRef reader = demands.needsCoreMatrices ? "wgmma reads it"
+                     : demands.needsPanels     ? "TMA addresses it"
+                                               : "warps walk down its columns";
+  if (spec.swizzle != 0)
+    explainChoice(alloc,
+                  "The shared buffer is swizzled by " + Twine(spec.swizzle) +
+                      " bytes, so that a column falls in different banks: " +
+                      reader + ".");
+  else if (spec.width != alloc.getType().getShape().back())
+    explainChoice(alloc, "The shared buffer is cut into panels of " +
+                             Twine(spec.width) + " columns, because " + reader +
+                             ".");
+}
+
 static void assignLayout(AllocOp alloc) {
   SpanTypeInterface type = alloc.getType();
   if (!hasStorage(alloc, Storage::Shared) || alloc.getLayout() ||
@@ -133,10 +150,13 @@ static void assignLayout(AllocOp alloc) {
   // Under another shape, only a dense layout has simple addresses.
   if (isReshaped && !demands.needsPanels)
     return;
-  if (std::optional<PanelSpec> spec = choosePanels(demands, type))
-    alloc.setLayoutAttr(
-        getPanelLayout(type.getShape(), type.getElementBytes(), *spec)
-            .getAttr(alloc.getContext()));
+  std::optional<PanelSpec> spec = choosePanels(demands, type);
+  if (!spec)
+    return;
+  explainLayout(alloc, demands, *spec);
+  alloc.setLayoutAttr(
+      getPanelLayout(type.getShape(), type.getElementBytes(), *spec)
+          .getAttr(alloc.getContext()));
 }
 
 namespace {

@@ -1,6 +1,7 @@
 //===- DropAssertions.cpp - The levels of run-time checks -----------------===//
 
 #include "PassDetail.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Dialect/TileFlow/IR/Assertions.h"
 #include "croq/Dialect/TileFlow/Transforms/Checks.h"
 
@@ -22,8 +23,11 @@ struct DropAssertionsPass
     if (getRuntimeCheck(getOperation()) == RuntimeCheck::All)
       return markAllAnalysesPreserved();
     for (AssertOp assertion : collect<AssertOp>(getOperation()))
-      if ((host || isInKernel(assertion)) && !isCheckedAtRunTime(assertion))
+      if ((host || isInKernel(assertion)) && !isCheckedAtRunTime(assertion)) {
+        explainCheck(kDroppedRemark, assertion, assertion.getLoc(),
+                     assertion.getMessage());
         assertion.erase();
+      }
   }
 };
 } // namespace

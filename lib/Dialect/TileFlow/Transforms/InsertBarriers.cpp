@@ -10,6 +10,7 @@
 
 #include "Hazards.h"
 #include "PassDetail.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 
 namespace croq::tileflow {
@@ -72,7 +73,35 @@ public:
     return summary;
   }
 
+  /// Of a barrier that this has inserted; otherwise it says nothing.
+  void explain(BarrierOp barrier) {
+    auto found = causes.find(barrier);
+    if (found == causes.end())
+      return;
+    auto [earlier, later, isCarried] = found->second;
+    if (!earlier.span)
+      return explainChoice(barrier,
+                           "A barrier first, so that no thread misses a "
+                           "generation of the event that " +
+                               describeLine(earlier.op) + " waits for.");
+    explainChoice(
+        barrier,
+        "A barrier first: " + Twine(describeLine(later.op)) +
+            (later.isWrite ? " writes " : " reads ") +
+            (hasStorage(later.span, Storage::Shared) ? "shared" : "global") +
+            " memory that other threads " +
+            (earlier.isWrite ? "write" : "read") + " at " +
+            describeLine(earlier.op) +
+            (isCarried ? " in an earlier iteration." : "."));
+  }
+
 private:
+  /// The accesses that a barrier orders.
+  struct Cause {
+    Access earlier, later;
+    bool isCarried;
+  };
+
   static void raise(Entries &entries, Level level) {
     for (Entry &entry : entries) {
       entry.synced = std::min(entry.synced, level);
@@ -124,9 +153,11 @@ private:
     });
   }
 
-  static BarrierOp insertBarrier(Operation *before, Level level) {
+  BarrierOp insertBarrier(Operation *before, Level level) {
     OpBuilder builder(getRunStart(before));
-    return BarrierOp::create(builder, before->getLoc(), level);
+    auto barrier = BarrierOp::create(builder, before->getLoc(), level);
+    causes[barrier] = cause;
+    return barrier;
   }
 
   /// Asynchronous work is checked when it starts, and pending once it is waited
@@ -165,8 +196,11 @@ private:
     Level level = Level::Thread;
     for (Entry &earlier : pending)
       if (level != Level::Block)
-        level =
-            std::min(level, getNeededLevel(earlier, later, statement, loop));
+        if (Level own = getNeededLevel(earlier, later, statement, loop);
+            own < level) {
+          level = own;
+          cause = {earlier.access, later.access, loop != nullptr};
+        }
     return level;
   }
 
@@ -228,8 +262,10 @@ private:
         // It may do the work of later ones. The next visit restores the rest.
         for (Operation *op = insertBarrier(later.statement, level); op;)
           if (Operation *current = std::exchange(op, op->getNextNode());
-              revocable.erase(current))
+              revocable.erase(current)) {
+            causes.erase(current);
             current->erase();
+          }
         return true;
       }
     }
@@ -329,6 +365,9 @@ private:
   HazardAnalysis hazards;
   /// The barriers that `visit` has inserted.
   DenseSet<Operation *> revocable;
+  /// That of the last level that was needed, and that of each barrier.
+  Cause cause = {};
+  DenseMap<Operation *, Cause> causes;
 };
 
 /// Picks the hardware barrier for each set of threads.
@@ -427,11 +466,14 @@ struct InsertBarriersPass
     : tileflow::impl::InsertBarriersBase<InsertBarriersPass> {
   void runOnOperation() override {
     for (LaunchOp launch : collect<LaunchOp>(getOperation())) {
-      BarrierInserter(launch).visit(*launch.getBody());
+      BarrierInserter inserter(launch);
+      inserter.visit(*launch.getBody());
       BarrierResolver resolver(launch);
       for (BarrierOp barrier : collect<BarrierOp>(launch))
         if (failed(resolver.resolve(barrier)))
           return signalPassFailure();
+      if (isExplaining(launch))
+        launch.walk([&](BarrierOp barrier) { inserter.explain(barrier); });
     }
   }
 };

@@ -5,6 +5,7 @@
 #include "Overflow.h"
 #include "Spelling.h"
 #include "Valuation.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Dialect/TileFlow/IR/Assertions.h"
 
 using namespace mlir;
@@ -119,6 +120,10 @@ Value Obligations::emitCheck(Operation *op, const Obligation &obligation,
   return isExact ? arith::AndIOp::create(builder, isExact, holds) : holds;
 }
 
+static void explainProof(Operation *op, const Obligation &obligation) {
+  explainCheck(kProvedRemark, op, obligation.loc, obligation.message);
+}
+
 void Obligations::requireIfKnownBefore(Operation *op, Obligation obligation,
                                        Facts premises) {
   if (llvm::all_of(llvm::concat<Poly>(obligation.conditions, obligation.values,
@@ -136,14 +141,15 @@ void Obligations::requireBefore(Operation *op, Obligation obligation,
   if (llvm::all_of(obligation.conditions, [&](const Poly &condition) {
         return prover.getRange(condition).low >= 0;
       }))
-    return;
+    return explainProof(op, obligation);
   Facts facts = prover.getFacts(op);
   llvm::erase_if(premises, [&](const Poly &premise) {
     return prover.proves(premise, facts);
   });
   llvm::append_range(facts, premises);
-  if (!settle(obligation, facts))
-    emitCheck(op, obligation, premises);
+  if (settle(obligation, facts))
+    return explainProof(op, obligation);
+  emitCheck(op, obligation, premises);
 }
 
 /// If `op` runs for every value of the indices around it, the worst of them
@@ -262,6 +268,8 @@ bool Obligations::refuteByExample(Operation *op, const Obligation &obligation,
 bool Obligations::requireOffDevice(Operation *op, Obligation &obligation) {
   Facts facts = prover.getFacts(op);
   bool isSettled = settle(obligation, facts);
+  if (isSettled)
+    explainProof(op, obligation);
   return op->getParentOfType<LaunchOp>() &&
          (isSettled || hoist(op, obligation, facts) ||
           refuteByExample(op, obligation, facts));
@@ -271,9 +279,7 @@ Value Obligations::require(Operation *op, Obligation obligation) {
   llvm::erase_if(obligation.conditions, [&](const Poly &condition) {
     return prover.getRange(condition).low >= 0;
   });
-  if (obligation.conditions.empty())
-    return {};
-  if (!op->getParentOfType<LaunchOp>()) {
+  if (obligation.conditions.empty() || !op->getParentOfType<LaunchOp>()) {
     requireBefore(op, obligation);
     return {};
   }

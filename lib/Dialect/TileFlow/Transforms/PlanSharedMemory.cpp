@@ -3,6 +3,7 @@
 #include "Obligations.h"
 #include "Planning.h"
 #include "Spelling.h"
+#include "croq/Analysis/Remarks.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_PLANSHAREDMEMORY
@@ -63,6 +64,8 @@ public:
     launch.getSharedBytesMutable().assign(
         IndexEmitter(prover, builder).emit(total));
     for (Slot &slot : slots) {
+      if (isExplaining(launch))
+        recordLifetime(slot);
       builder.setInsertionPoint(slot.alloc);
       Value offset = IndexEmitter(prover, builder).emit(slot.offset);
       if (auto alloc = dyn_cast<AllocOp>(slot.alloc))
@@ -95,6 +98,27 @@ private:
     for (InThreadsOp region : collect<InThreadsOp>(launch))
       if (region.getAsync())
         extend(concurrent, ranges[region]);
+  }
+
+  void recordLifetime(const Slot &slot) {
+    Builder builder(launch);
+    auto [low, high] = slot.lifetime;
+    SmallVector<Attribute, 4> fields{builder.getI64IntegerAttr(low),
+                                     builder.getI64IntegerAttr(high), nullptr,
+                                     nullptr};
+    for (auto [op, range] : ranges) {
+      if (range.low == low)
+        fields[2] = LocationAttr(op->getLoc());
+      if (range.high != high)
+        continue;
+      // A loop lasts until the last line of its body.
+      Operation *last = op;
+      op->walk([&](CollectiveOpInterface nested) { last = nested; });
+      fields[3] = LocationAttr(last->getLoc());
+    }
+    if (fields[2] && fields[3])
+      slot.alloc->setDiscardableAttr(kLifetimeAttr,
+                                     builder.getArrayAttr(fields));
   }
 
   static void extend(Interval &range, Interval other) {

@@ -1,6 +1,7 @@
 //===- SpecializeVariants.cpp - Fast and general kernels ------------------===//
 
 #include "PassDetail.h"
+#include "croq/Analysis/Remarks.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 namespace croq::tileflow {
@@ -66,6 +67,20 @@ static void assumeLayout(LaunchOp launch, Value root, int64_t alignment) {
   replaceAllUsesInRegionWith(root, fast, launch.getRegion());
 }
 
+static void explainVariant(LaunchOp launch,
+                           const llvm::MapVector<Value, int64_t> &alignments) {
+  std::map<int64_t, SmallVector<std::string>> names;
+  for (auto [root, alignment] : alignments)
+    names[alignment].push_back("'" + getSpanName(root) + "'");
+  std::string text;
+  for (const auto &[alignment, arrays] : names)
+    text += (text.empty() ? "" : " and ") + std::to_string(alignment) +
+            " bytes in " + llvm::join(arrays, ", ");
+  explainChoice(launch,
+                "This variant runs if rows are contiguous, and aligned to " +
+                    text + ". Other calls get a general one.");
+}
+
 static LogicalResult specialize(LaunchOp launch, bool keepGeneral) {
   if (getConstantIntValue(launch.getThreads()) == 0) {
     launch.erase();
@@ -76,6 +91,8 @@ static LogicalResult specialize(LaunchOp launch, bool keepGeneral) {
   if (alignments.empty())
     return success();
 
+  if (isExplaining(launch))
+    explainVariant(launch, alignments);
   ImplicitLocOpBuilder builder(launch.getLoc(), launch);
   Value suits;
   for (auto [root, alignment] : alignments) {

@@ -1,0 +1,19 @@
+croq_add_library(CroqExplain
+  Checks.cpp
+  Example.cpp
+  Explain.cpp
+  Html.cpp
+  Instructions.cpp
+  Kernels.cpp
+  Page.cpp
+  Schedule.cpp
+  SharedMemory.cpp
+  Statements.cpp
+  Subject.cpp
+  Timeline.cpp
+  Views.cpp
+
+  LINK_LIBS
+  CroqAnalysis
+  CroqCompiler
+)
