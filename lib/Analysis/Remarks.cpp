@@ -7,15 +7,17 @@
 
 using namespace mlir;
 
-static void emit(StringRef name, Operation *op, Location loc,
+static bool emit(StringRef name, Operation *op, Location loc,
                  const Twine &text) {
   if (!croq::isExplaining(op))
-    return;
+    return false;
   auto function = op->getParentOfType<FunctionOpInterface>();
-  remark::analysis(loc, remark::RemarkOpts::name(name)
-                            .category(croq::kRemarkCategory)
-                            .function(function ? function.getName() : ""))
-      << StringRef(text.str());
+  auto remark =
+      remark::analysis(loc, remark::RemarkOpts::name(name)
+                                .category(croq::kRemarkCategory)
+                                .function(function ? function.getName() : ""));
+  remark << StringRef(text.str());
+  return static_cast<bool>(remark);
 }
 
 void croq::explainChoice(Operation *op, const Twine &text) {
@@ -25,6 +27,10 @@ void croq::explainChoice(Operation *op, const Twine &text) {
 void croq::explainCheck(StringRef outcome, Operation *op, Location loc,
                         StringRef message) {
   emit(outcome, op, loc, message);
+}
+
+bool croq::explainPlacement(Operation *buffer) {
+  return emit("placed", buffer, buffer->getLoc(), "It lies in shared memory.");
 }
 
 std::string croq::describeLine(Operation *op) {

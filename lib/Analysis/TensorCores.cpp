@@ -78,16 +78,21 @@ LogicalResult croq::verifyMmaTypes(MmaOp op) {
          << "; the nearest supported: " << nearest;
 }
 
-bool croq::canUseWgmma(MmaOp op, int64_t threads) {
+StringRef croq::findWgmmaObstacle(MmaOp op, int64_t threads) {
   ArrayRef<int64_t> shape = op.getAccumulator().getType().getShape();
   SpanTypeInterface a = op.getA().getType();
   int64_t kBytes =
       a.getShape()[MmaOp::getKDim(op.getAMajor())] * a.getElementBytes();
-  return getArch(op).hasWgmma && threads % kWarpgroupThreads == 0 &&
-         !a.getElementType().isF64() &&
-         op.getB().getType().getStorage() != Storage::Register &&
-         shape[0] % kWgmmaM == 0 && shape[1] % 8 == 0 &&
-         kBytes % kWgmmaKBytes == 0;
+  if (!getArch(op).hasWgmma)
+    return "it needs sm_90a";
+  if (a.getElementType().isF64())
+    return "it has no f64";
+  if (op.getB().getType().getStorage() == Storage::Register)
+    return "it reads B from shared memory, and B is a fragment";
+  if (shape[0] % kWgmmaM != 0 || shape[1] % 8 != 0 ||
+      kBytes % kWgmmaKBytes != 0)
+    return "it needs a multiple of 64 rows, 8 columns, and 32 bytes along K";
+  return threads % kWarpgroupThreads == 0 ? "" : "it needs whole warpgroups";
 }
 
 int64_t croq::getPreferredThreads(MmaOp op) {

@@ -213,12 +213,13 @@ FailureOr<DeviceCode> Compilation::compileFastVariant(bool needsCubin) {
 
 FailureOr<std::string> Compilation::reportResources() {
   FailureOr<std::string> ptx = emitPtx();
+  auto getPtx = [&]() -> FailureOr<StringRef> { return StringRef(*ptx); };
   std::string report;
   ScopedDiagnosticHandler capture(&context, [&](Diagnostic &diagnostic) {
     report += diagnostic.str();
     return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
   });
-  if (failed(ptx) || failed(assemblePtx(module->getLoc(), *ptx,
+  if (failed(ptx) || failed(assemblePtx(module->getLoc(), getPtx,
                                         {.arch = *arch, .isVerbose = true})))
     return failure();
   return report;

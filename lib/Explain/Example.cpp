@@ -18,6 +18,8 @@ using namespace croq::tileflow;
 constexpr unsigned kMaxDepth = 200;
 constexpr int64_t kMaxSteps = 20'000;
 constexpr int64_t kUnknownTrips = 4;
+/// Those of an H100.
+constexpr int64_t kMultiprocessors = 132;
 constexpr int64_t kPlainExtent = 32, kPlainScalar = 4;
 
 static std::string getName(BlockArgument parameter) {
@@ -94,6 +96,8 @@ std::optional<int64_t> Example::compute(Value value) {
   }
   if (isa<gpu::ThreadIdOp>(op))
     return thread;
+  if (isa<MultiprocessorsOp>(op))
+    return kMultiprocessors;
   if (isa<HasLayoutOp>(op))
     return 1;
   if (isa<ExtentOp, GridOp>(op))
@@ -320,8 +324,7 @@ report::Sizes report::chooseSizes(func::FuncOp function,
     if (given.contains(name))
       size = given.at(name);
   auto checks = llvm::to_vector(function.getOps<AssertOp>());
-  // Later parameters tend to follow from earlier ones.
-  for (auto &[name, size] : llvm::reverse(sizes)) {
+  for (auto &[name, size] : sizes) {
     int64_t unit = tiles.lookup(name) > 0 ? tiles.lookup(name) : kPlainExtent;
     Integers candidates{6 * unit, 4 * unit, 2 * unit, unit};
     unsigned fewest = countFailures(checks, sizes, &candidates);

@@ -102,7 +102,7 @@ void Html::addLabelWithin(Box box, StringRef text) {
 }
 
 std::string croq::report::joinSizes(ArrayRef<int64_t> sizes) {
-  return join(map_range(sizes, itostr), " × ");
+  return join(map_range(sizes, itostr), "\u00A0×\u00A0");
 }
 
 std::string croq::report::describeBytes(int64_t bytes) {

@@ -14,7 +14,9 @@ namespace {
 struct Limit {
   StringRef resource;
   int64_t each, total;
-  int64_t getBlocks() const { return total / each; }
+  /// What no block can get of the total.
+  int64_t lost = 0;
+  int64_t getBlocks() const { return (total - lost) / each; }
 };
 } // namespace
 
@@ -32,7 +34,8 @@ static SmallVector<Limit> getLimits(const Arch &arch, int64_t threads,
   // A warp's registers all lie in one partition.
   int64_t usable =
       kMaxRegistersPerBlock / kPartitions / perWarp * kPartitions * perWarp;
-  return {{"Registers", warps * perWarp, usable},
+  return {{"Registers", warps * perWarp, kMaxRegistersPerBlock,
+           kMaxRegistersPerBlock - usable},
           {"Shared memory",
            static_cast<int64_t>(
                llvm::alignTo(sharedBytes + kReservedBytes, kSharedUnit)),
@@ -52,7 +55,8 @@ static void addFigure(Html &html, StringRef label, const Twine &value,
 static void writeLimits(Html &html, ArrayRef<Limit> limits, int64_t blocks) {
   Html::Element scroll = html.open("div", {{"class", "scroll"}});
   Html::Element table = html.open("table");
-  html.addRow("th", {"Of one SM", "A block takes", "Of", "Room for", "In use"});
+  html.addRow("th",
+              {"", "A block takes", "An SM has", "Blocks that fit", "In use"});
   for (const Limit &limit : limits) {
     auto show = [&](int64_t amount) {
       return limit.resource == "Shared memory" ? describeBytes(amount)
@@ -123,7 +127,9 @@ static void writeKernel(Html &html, const Subject &subject,
       return;
     const Limit &warps = limits[2];
     addFigure(
-        html, "Occupancy", Twine(100 * blocks * warps.each / warps.total) + "%",
+        html, "Occupancy",
+        Twine(llvm::divideNearest(100 * blocks * warps.each, warps.total)) +
+            "%",
         Twine(blocks) + (blocks == 1 ? " block" : " blocks") + " on each SM");
   }
   writeLimits(html, limits, blocks);

@@ -102,10 +102,19 @@ static void drawMap(Html &html, ArrayRef<Buffer> buffers, int64_t total) {
   for (const Buffer &buffer : buffers)
     for (const Moment &moment : {buffer.first, buffer.last})
       columns[moment.position] = moment.place;
-  double step = kWidth / static_cast<double>(columns.size());
+  // The first and the last, which stand for the kernel's ends, are narrow.
+  constexpr double kEnd = 44;
+  double step = (kWidth - 2 * kEnd) /
+                std::max(static_cast<double>(columns.size()) - 2, 1.0);
+  auto getWidth = [&](int64_t position) {
+    return position == INT64_MIN || position == INT64_MAX ? kEnd : step;
+  };
   auto getX = [&](int64_t position) {
-    return kLeft + step * static_cast<double>(std::distance(
-                              columns.begin(), columns.find(position)));
+    if (position == INT64_MIN || position == INT64_MAX)
+      return kLeft + (position < 0 ? 0 : kWidth - kEnd);
+    return kLeft + kEnd +
+           step * static_cast<double>(std::distance(std::next(columns.begin()),
+                                                    columns.find(position)));
   };
   auto getY = [&](int64_t offset) {
     return kTop +
@@ -118,19 +127,18 @@ static void drawMap(Html &html, ArrayRef<Buffer> buffers, int64_t total) {
                    "Buffers by address and by lifetime; the table lists them");
   html.addRect({kLeft, kTop, kWidth, height}, "track");
   for (const auto &[position, place] : columns) {
-    std::string label = position == INT64_MIN ? "start"
-                        : position == INT64_MAX
-                            ? "end"
-                            : "line " + std::to_string(place.line);
-    if (step > 50 || place.line != 0)
-      html.addLabel(getX(position) + step / 2, kTop / 2,
-                    step > 50 ? label : std::to_string(place.line));
+    std::string line = (step > 50 ? "line " : "") + std::to_string(place.line);
+    html.addLabel(getX(position) + getWidth(position) / 2, kTop / 2,
+                  position == INT64_MIN   ? "start"
+                  : position == INT64_MAX ? "end"
+                                          : line);
   }
   double lastLabel = -kLabelGap;
   for (auto [number, buffer] : llvm::enumerate(buffers)) {
     double x = getX(buffer.first.position), y = getY(buffer.offset);
-    Html::Box box{x, y, getX(buffer.last.position) + step - x,
-                  std::max(getY(buffer.offset + buffer.bytes) - y, kMinHeight)};
+    Html::Box box{
+        x, y, getX(buffer.last.position) + getWidth(buffer.last.position) - x,
+        std::max(getY(buffer.offset + buffer.bytes) - y, kMinHeight)};
     std::string label = buffer.name + ", " + describeBytes(buffer.bytes);
     html.addRect(box, "solid " + getColour(static_cast<int64_t>(number)),
                  label);

@@ -88,8 +88,13 @@ static void writeLine(Html &html, const Subject &subject, const Place &place,
   if (!hasCode && choices.empty())
     return;
   Html::Element notes = html.open("div", {{"class", "notes"}});
-  for (StringRef choice : choices)
-    html.add("p", choice);
+  for (StringRef choice : choices) {
+    size_t reason = std::min({choice.find(": "), choice.find(", since "),
+                              choice.find(", so that ")});
+    Html::Element note = html.open("p");
+    html.text(choice.take_front(reason));
+    html.add("span", choice.substr(reason), {{"class", "muted"}});
+  }
   if (hasCode)
     writeInstructions(html, found->second);
 }

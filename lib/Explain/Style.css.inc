@@ -68,7 +68,8 @@ th { color: var(--muted); font-weight: 500; }
   grid-column: 2 / 4; margin: 3px 12px 9px 32px; padding: 6px 12px;
   border-left: 3px solid var(--accent); border-radius: 0 6px 6px 0; background: var(--page);
 }
-.notes p { margin: 0 0 3px; max-width: none; font-size: 14px; }
+.notes p { display: list-item; margin: 0 0 3px 16px; max-width: none; font-size: 14px; }
+.notes p::marker { color: var(--muted); }
 .chips, .legend { display: flex; flex-wrap: wrap; gap: 4px 6px; margin: 3px 0 1px; padding: 0; list-style: none; }
 .chips li { padding: 0 6px; border-radius: 4px; background: var(--panel); font-size: 12px; overflow-wrap: anywhere; }
 .chips .plain { background: none; color: var(--muted); }
@@ -108,7 +109,8 @@ svg .start { text-anchor: start; } svg .end { text-anchor: end; }
   th, td { padding-right: 12px; }
   .line { grid-template-columns: 32px minmax(0, 1fr) 40px; }
   .line code { font-size: 12px; }
-  .notes { margin-left: 0; }
+  .notes { grid-column: 1 / 4; margin: 3px 8px 9px; padding: 6px 8px; }
+  .scroll th { white-space: normal; }
 }
 @media print { nav { position: static; } }
 )css"

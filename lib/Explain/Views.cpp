@@ -186,7 +186,7 @@ private:
   }
 
   void draw(Html &html, StringRef label) {
-    constexpr double kMaxWidth = 300, kMaxHeight = 210, kMinSide = 100,
+    constexpr double kMaxWidth = 300, kMaxHeight = 210, kMinSide = 130,
                      kStrip = 36, kMargin = 2;
     std::set<Area> areas = getGridAreas();
     Area frame = getFrame(areas);
@@ -271,7 +271,7 @@ void report::writeViews(Html &html, const Subject &subject) {
       "drawn to different scales.");
   html.addLegend(
       {{"array", "the array"},
-       {"tile", "a tile; darker where tiles overlap"},
+       {"tile", "a tile; stronger where tiles overlap"},
        {"used", "used by the first block, in this order"},
        {"outside", "outside: reads as the fill or border, never written"}});
   Html::Element gallery = html.open("div", {{"class", "gallery"}});

@@ -13,12 +13,12 @@ constexpr llvm::StringLiteral kChoiceRemark = "choice";
 constexpr llvm::StringLiteral kProvedRemark = "proved";
 constexpr llvm::StringLiteral kDroppedRemark = "dropped";
 
-/// While anyone listens, planning puts this on a shared buffer that does not
-/// last the whole kernel: its first and last position in the kernel, then the
-/// locations of the ops there.
+/// Planning puts this, if `explainPlacement` is heard, on a shared buffer that
+/// does not last the whole kernel: its first and last position in the kernel,
+/// then the locations of the ops there.
 constexpr llvm::StringLiteral kLifetimeAttr = "tileflow.lifetime";
 
-/// Whether anyone listens. Ask before working out what only a remark needs.
+/// False if nobody can listen. Ask before working out what only a remark needs.
 inline bool isExplaining(mlir::Operation *op) {
   return op->getContext()->getRemarkEngine() != nullptr;
 }
@@ -30,6 +30,10 @@ void explainChoice(mlir::Operation *op, const llvm::Twine &text);
 /// `tileflow.assert`.
 void explainCheck(llvm::StringRef outcome, mlir::Operation *op,
                   mlir::Location loc, llvm::StringRef message);
+
+/// Says that `buffer` has its place in shared memory. Returns whether anyone
+/// listens to Croq's remarks.
+bool explainPlacement(mlir::Operation *buffer);
 
 /// Such as "line 12", for a sentence.
 std::string describeLine(mlir::Operation *op);

@@ -34,8 +34,12 @@ mlir::LogicalResult verifyMmaTypes(tileflow::MmaOp op);
 /// How many threads a block with no inner level should have for `op`.
 int64_t getPreferredThreads(tileflow::MmaOp op);
 
-/// Whether wgmma can do `op` with `threads` that start a warpgroup.
-bool canUseWgmma(tileflow::MmaOp op, int64_t threads);
+/// Why wgmma cannot do `op` with `threads` that start a warpgroup; empty if it
+/// can.
+llvm::StringRef findWgmmaObstacle(tileflow::MmaOp op, int64_t threads);
+inline bool canUseWgmma(tileflow::MmaOp op, int64_t threads) {
+  return findWgmmaObstacle(op, threads).empty();
+}
 
 /// The layout of the accumulator of `op`, and of every multiplication into it.
 Layout getAccumulatorLayout(tileflow::MmaOp op, int64_t threads);

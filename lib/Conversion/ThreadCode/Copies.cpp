@@ -10,8 +10,10 @@
 #include "Copies.h"
 
 #include "Atomics.h"
+#include "croq/Analysis/Remarks.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace croq;
@@ -147,6 +149,8 @@ public:
     std::optional<Facts> interior =
         join(dest.getInteriorConditions(),
              source ? source->getInteriorConditions() : Facts());
+    if (isExplaining(code.op))
+      explain(interior);
     code.inTeam([&] {
       if (interior)
         code.when(*interior, [&] { emitInterior(); }, [&] { emitEdge(); });
@@ -162,6 +166,39 @@ private:
       return std::nullopt;
     llvm::append_range(*lhs, *rhs);
     return lhs;
+  }
+
+  void explain(const std::optional<Facts> &interior) {
+    int64_t elementBytes = dest.getType().getElementBytes();
+    int64_t bytes = chunks.getWidth() * elementBytes;
+    std::optional<int64_t> threads = code.getTeamSize().getConstant();
+    std::string text =
+        llvm::formatv("{0} {1} {2} bytes at a time{3}",
+                      threads == 1 ? "One thread"
+                      : threads    ? std::to_string(*threads) + " threads"
+                                   : "All threads",
+                      std::string(combiner ? "combine"
+                                  : source ? "move"
+                                           : "fill") +
+                          (threads == 1 ? "s" : ""),
+                      bytes,
+                      combiner      ? ", atomically"
+                      : usesCpAsync ? ", with cp.async"
+                      : source      ? ", through registers"
+                                    : "");
+    if (bytes < kMaxAccessBytes && !combiner)
+      text += ": no wider run is known to be contiguous and aligned";
+    else if (std::min(sourceWidth, destWidth) < chunks.getWidth())
+      text += llvm::formatv("; the {0}'s layout allows only {1} in one access",
+                            sourceWidth < destWidth ? "source" : "destination",
+                            std::min(sourceWidth, destWidth) * elementBytes);
+    explainChoice(code.op,
+                  text + (!interior ? ". Each access tests its bounds."
+                          : code.dropProved(*interior).empty()
+                              ? ". No bounds are tested, since the tile is "
+                                "proved to be inside."
+                              : ". One test of the tile picks code with no "
+                                "masks, unless it overhangs."));
   }
 
   SpanAccessor &getLead() {

@@ -3,6 +3,7 @@
 #include "PredicatedMoves.h"
 #include "Registers.h"
 
+#include "croq/Analysis/Remarks.h"
 #include "croq/Dialect/TileFlow/IR/Scalars.h"
 #include "croq/Target/Arch.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -39,6 +40,17 @@ public:
   }
 
 private:
+  void explain(int64_t width, const Twine &how) {
+    explainChoice(code.op,
+                  "Each thread " + Twine(isStore ? "stores " : "loads ") +
+                      Twine(width * memoryType.getElementBytes()) +
+                      " bytes of " +
+                      (memoryType.isInGlobalMemory()
+                           ? "global"
+                           : stringifyStorage(memoryType.getStorage())) +
+                      " memory at a time" + how + ".");
+  }
+
   Polys locate(const Poly &reg, const Poly &thread) {
     Polys coordinates = registers.getCoordinates(reg, thread);
     for (auto [coordinate, start] : llvm::zip(coordinates, origin))
@@ -205,6 +217,7 @@ private:
     std::optional<Mask> mask = findMask(dim, width);
     if (!mask)
       mask = findMask(dim, width = 1);
+    explain(width, " where a predicate finds them inside the array");
     Registers raw =
         isStore || memoryType.getElementType() ==
                        registers.getType().getElementType()
@@ -298,6 +311,8 @@ private:
 
   void emitRuns(bool mayBeOutside) {
     auto [dim, width] = chooseRuns(mayBeOutside);
+    explain(width, mayBeOutside ? " at the view's edges"
+                                : ", the longest aligned run of its elements");
     code.when({-getReplica()}, [&] {
       code.loop(registers.size() / width, Unroll::Fully,
                 [&](const Poly &number) {
@@ -390,6 +405,9 @@ private:
     if (!next)
       return false;
     int64_t packing = kWordBytes / memoryType.getElementBytes();
+    explain(
+        2 * packing,
+        ", after neighbouring lanes trade words so as to fill whole sectors");
     Poly parity = prover.mod(code.getRank(), 2);
     Value isOdd = code.emitConditions({parity - 1});
     int64_t stride = next->inputStride, words = stride / packing;
@@ -449,6 +467,13 @@ private:
       return false;
 
     int64_t count = std::gcd<int64_t>(registers.size() / packing, 4);
+    explainChoice(code.op, Twine(isStore ? "stmatrix" : "ldmatrix") +
+                               " moves " + Twine(count) +
+                               (count == 1 ? " matrix" : " matrices") +
+                               " of 8 × 8 at a time" +
+                               (isTransposed ? ", transposed" : "") +
+                               ": the fragment has the tensor cores' layout, "
+                               "and its rows in shared memory are aligned.");
     code.loop(
         registers.size() / packing / count, Unroll::Fully,
         [&](const Poly &number) {

@@ -2,6 +2,7 @@
 
 #include "Lowerings.h"
 
+#include "croq/Analysis/Remarks.h"
 #include "croq/Dialect/TileFlow/IR/Scalars.h"
 #include "croq/Target/Arch.h"
 
@@ -89,6 +90,10 @@ void croq::lowerReduce(ThreadCode &code, ReduceOp op) {
     if (isLaneDigit(digit) && llvm::is_contained(op.getAxes(), digit.dim))
       laneMask |= (digit.size - 1) * digit.inputStride;
 
+  if (laneMask != 0)
+    explainChoice(op, "Each thread folds its own registers, and then " +
+                          Twine(1 << llvm::popcount<uint64_t>(laneMask)) +
+                          " lanes fold theirs by shuffles, in a fixed order.");
   source.inHolders([&] {
     Folder folder(code, op.getKind(), source);
     TypedAttr identity =

@@ -3,8 +3,10 @@
 #include "croq/Analysis/Tma.h"
 #include "Copies.h"
 #include "Lowerings.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Target/Arch.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace croq;
@@ -47,6 +49,14 @@ public:
     Polys counts;
     for (auto [extent, size] : llvm::zip(global.getShape(), *box))
       counts.push_back(prover.floorDiv(extent, size));
+    if (isExplaining(map.getDefiningOp()))
+      explainChoice(
+          map.getDefiningOp(),
+          llvm::formatv("One thread has TMA {0} the tile in {1} of {2:$[ × ]}; "
+                        "the hardware minds the array's edges.",
+                        isStore ? "store" : "load",
+                        product(counts) == 1 ? "one box" : "several boxes",
+                        llvm::iterator_range(*box)));
     code.loop(product(counts), Unroll::No, [&](const Poly &number) {
       Polys start = prover.delinearize(number, counts);
       for (auto [coordinate, size] : llvm::zip(start, *box))
@@ -137,8 +147,11 @@ LogicalResult croq::emitTmaLoad(ThreadCode &code, TmaLoadOp load,
 
 void croq::lowerTmaStore(ThreadCode &code, TmaStoreOp store) {
   TmaTransfer transfer(code, store.getDest(), store.getSource());
-  if (!transfer.isPossible())
+  if (!transfer.isPossible()) {
+    explainChoice(store,
+                  "No TMA: no box covers this part of the shared buffer.");
     return emitCopy(code, store.getSource(), store.getDest());
+  }
 
   Prover &prover = code.prover;
   Polys origin = transfer.getOrigin();
@@ -151,6 +164,11 @@ void croq::lowerTmaStore(ThreadCode &code, TmaStoreOp store) {
   isSafe.push_back(
       prover.max(-prover.mod(row, multiple),
                  row - origin.back() - transfer.getGlobal().getShape().back()));
+  if (isExplaining(store) && !code.dropProved(isSafe).empty())
+    explainChoice(
+        store,
+        "A tile that starts outside the array, or is cut off a 16-byte "
+        "boundary, takes ordinary stores, since TMA could write past it.");
   auto issue = [&](Value map, Value pointer, ValueRange coordinates) {
     NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
         code, map, pointer, coordinates, Value(), NVVM::TMAStoreMode::TILE,

@@ -1,6 +1,7 @@
 //===- BalanceRegisters.cpp - Registers for consumers ---------------------===//
 
 #include "Resources.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Dialect/TileFlow/IR/KernelOps.h"
 
 namespace croq::tileflow {
@@ -81,6 +82,11 @@ static void balance(LaunchOp launch) {
   if (raised <= evenShare)
     return;
 
+  explainChoice(launch,
+                "The producer keeps " + Twine(kProducerRegisters) +
+                    " registers for each thread and the consumers get " +
+                    Twine(raised) + ", since an even " + Twine(evenShare) +
+                    " would leave their fragments no room.");
   // ptxas follows the counts only down the two arms of one branch.
   for (Operation *op = roles.front(); op != roles.back();)
     if (Operation *current = std::exchange(op, op->getNextNode());

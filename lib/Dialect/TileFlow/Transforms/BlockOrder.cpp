@@ -3,6 +3,7 @@
 #include "BlockOrder.h"
 
 #include "Obligations.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Dialect/TileFlow/IR/KernelOps.h"
 
 #include <cmath>
@@ -123,6 +124,14 @@ void tileflow::flattenGrid(LaunchOp launch, int64_t band, bool persist) {
   for (auto [count, limit] :
        llvm::zip(prover.get(launch.getBounds()), kMaxGridSize))
     grid.push_back(prover.min(prover.max(count, 0), limit));
+  if (persist)
+    explainChoice(
+        launch, "Each SM gets at most one block, which takes tile after tile, "
+                "so that the next tile loads while this one is stored.");
+  if (band != 0)
+    explainChoice(
+        launch, "The grid is walked in bands of " + Twine(band) +
+                    ", so that blocks that run together share operands in L2.");
   Poly tiles = product(grid);
   Obligations(prover).requireBefore(
       launch, {launch.getLoc(),

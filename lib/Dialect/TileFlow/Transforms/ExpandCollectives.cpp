@@ -3,6 +3,7 @@
 #include "ExpandFolds.h"
 #include "FragmentBuilder.h"
 #include "Planning.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Analysis/TensorCores.h"
 #include "croq/Analysis/Tma.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -101,6 +102,17 @@ static LogicalResult chooseInstruction(ThreadAnalysis &threads, MmaOp op) {
   op.setWarpgroup(team.getFirst() % kWarpgroupThreads == 0 &&
                   canUseWgmma(op, size) &&
                   llvm::none_of(op.getAccumulator().getUsers(), isInTheWay));
+  if (StringRef obstacle = findWgmmaObstacle(op, size); op.getWarpgroup())
+    explainChoice(op, Twine(size) + " threads use wgmma, which reads " +
+                          (isFragment(op.getA()) ? "B" : "both operands") +
+                          " straight from shared memory.");
+  else
+    explainChoice(op, Twine(size) + " threads use mma.sync. No wgmma: " +
+                          (!obstacle.empty() ? obstacle
+                           : team.getFirst() % kWarpgroupThreads != 0
+                               ? "the threads do not start a warpgroup"
+                               : "mma.sync adds to this accumulator too") +
+                          ".");
 
   int64_t depth =
       op.getA().getType().getShape()[MmaOp::getKDim(op.getAMajor())];

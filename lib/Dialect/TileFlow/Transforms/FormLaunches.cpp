@@ -3,6 +3,7 @@
 #include "LaunchOptions.h"
 #include "Obligations.h"
 #include "PassDetail.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Analysis/TensorCores.h"
 #include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 
@@ -155,9 +156,13 @@ static FailureOr<Poly> countThreads(Prover &prover, ParallelOp outermost) {
     return failure();
   if (threads)
     return *threads;
-  return Poly(
+  auto picked =
       std::min<int64_t>(pickThreads(prover, outermost),
-                        llvm::bit_floor<uint64_t>(getMaxThreads(outermost))));
+                        llvm::bit_floor<uint64_t>(getMaxThreads(outermost)));
+  explainChoice(outermost,
+                "No inner level counts the threads, so the compiler picks " +
+                    Twine(picked) + " to suit the size of the tiles.");
+  return Poly(picked);
 }
 
 /// A kernel gets the value that a variable of the host has at the launch.

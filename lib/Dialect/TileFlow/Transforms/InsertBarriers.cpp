@@ -90,8 +90,10 @@ public:
             (later.isWrite ? " writes " : " reads ") +
             (hasStorage(later.span, Storage::Shared) ? "shared" : "global") +
             " memory that other threads " +
-            (earlier.isWrite ? "write" : "read") + " at " +
-            describeLine(earlier.op) +
+            (earlier.isWrite ? "write" : "read") +
+            (describeLine(earlier.op) == describeLine(later.op)
+                 ? " there"
+                 : " at " + describeLine(earlier.op)) +
             (isCarried ? " in an earlier iteration." : "."));
   }
 

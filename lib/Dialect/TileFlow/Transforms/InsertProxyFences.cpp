@@ -1,6 +1,7 @@
 //===- InsertProxyFences.cpp - Fences between the proxies -----------------===//
 
 #include "Planning.h"
+#include "croq/Analysis/Remarks.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_INSERTPROXYFENCES
@@ -29,6 +30,9 @@ public:
   Unfenced visit(Block &block, Unfenced state) {
     for (Operation &op : block) {
       if (state != Unfenced::None && hasSyncPoint(&op)) {
+        explainChoice(
+            &op, "A proxy fence first, since TMA and wgmma would not otherwise "
+                 "see the ordinary stores before it.");
         OpBuilder builder(&op);
         ProxyFenceOp::create(builder, op.getLoc(), state == Unfenced::Global);
         state = Unfenced::None;

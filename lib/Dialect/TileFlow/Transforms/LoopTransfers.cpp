@@ -2,25 +2,44 @@
 
 #include "LoopTransfers.h"
 
+#include "croq/Analysis/Remarks.h"
 #include "croq/Analysis/Tma.h"
 
 using namespace mlir;
 using namespace croq;
 using namespace croq::tileflow;
 
+static StringRef findReasonAgainstTma(Prover &prover, TransferOpInterface op,
+                                      Value global, Value shared) {
+  SpanTypeInterface type = getSpanType(shared);
+  if (!getArch(op).hasTma)
+    return "it needs sm_90a";
+  if (!isa<CopyOp>(op))
+    return "this is no plain copy";
+  if (!shared.getDefiningOp<AllocOp>() ||
+      type.getShape() != getSpanType(global).getShape())
+    return "the shared side is not a whole buffer of the tile's shape";
+  if (op->getParentOfType<ParallelOp>())
+    return "the copy is inside an inner level";
+  if (!alwaysSuitsTma(prover, op, global))
+    return "the tile is not sure to be a plain box of aligned rows";
+  if (llvm::any_of(type.getShape().drop_back(),
+                   [](int64_t extent) { return extent > kMaxTmaBoxExtent; }))
+    return "a box has at most 256 rows";
+  return "";
+}
+
 bool tileflow::suitsTma(Prover &prover, TransferOpInterface op, Value global,
                         Value shared) {
   if (isa<TmaLoadOp, TmaStoreOp>(op))
     return true;
-  SpanTypeInterface type = getSpanType(shared);
-  if (!isa<CopyOp>(op) || !getArch(op).hasTma ||
-      !shared.getDefiningOp<AllocOp>() ||
-      type.getShape() != getSpanType(global).getShape() ||
-      op->getParentOfType<ParallelOp>() || !alwaysSuitsTma(prover, op, global))
-    return false;
-  return llvm::all_of(type.getShape().drop_back(), [](int64_t extent) {
-    return extent <= kMaxTmaBoxExtent;
-  });
+  StringRef reason = findReasonAgainstTma(prover, op, global, shared);
+  if (reason.empty())
+    explainChoice(op, "The copy uses TMA, since no call of this variant can "
+                      "break its rules.");
+  else
+    explainChoice(op, "No TMA: " + reason + ".");
+  return reason.empty();
 }
 
 namespace {

@@ -12,6 +12,7 @@
 
 #include "LoopTransfers.h"
 #include "Planning.h"
+#include "croq/Analysis/Remarks.h"
 
 namespace croq::tileflow {
 #define GEN_PASS_DEF_OVERLAPMULTIPLICATIONS
@@ -207,6 +208,9 @@ static void overlap(ForeachOp loop) {
         return loop->isAncestor(buffer.getDefiningOp());
       }))
     return;
+  explainChoice(body->product,
+                "It stays in flight into the next iteration, so that the "
+                "tensor cores work through the loop's waits.");
   OpBuilder builder(body->wait);
   WaitGroupOp::create(builder, body->wait.getLoc(), Engine::Mma, 1, buffers,
                       ValueRange(), body->wait.getTeamAttr());

@@ -16,6 +16,7 @@
 
 #include "LoopTransfers.h"
 #include "PassDetail.h"
+#include "croq/Analysis/Remarks.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 namespace croq::tileflow {
@@ -67,6 +68,11 @@ public:
     ForeachOp pipelined = buildLoop(
         tripCount, [&](const Poly &iteration) { buildBody(iteration); });
     pipelined.setUnrollAttr(loop.getUnrollAttr());
+    explainChoice(pipelined,
+                  "The loop is pipelined to a depth of " + Twine(depth) +
+                      ": imports start " + Twine(lookahead) +
+                      (lookahead == 1 ? " iteration" : " iterations") +
+                      " early.");
     buildFinalWait();
     keepLastImports();
     loop.erase();

@@ -64,7 +64,7 @@ public:
     launch.getSharedBytesMutable().assign(
         IndexEmitter(prover, builder).emit(total));
     for (Slot &slot : slots) {
-      if (isExplaining(launch))
+      if (explainPlacement(slot.alloc))
         recordLifetime(slot);
       builder.setInsertionPoint(slot.alloc);
       Value offset = IndexEmitter(prover, builder).emit(slot.offset);

@@ -16,6 +16,7 @@
 #include "Planning.h"
 #include "ProducerSlice.h"
 #include "Resources.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Analysis/TensorCores.h"
 #include "croq/Dialect/TileFlow/IR/KernelOps.h"
 
@@ -388,8 +389,18 @@ static LogicalResult specialize(LaunchOp launch) {
       !ProducerSlice::compute(launch, imports))
     return success();
   FailureOr<bool> pays = isWorthwhile(launch, *pipelines);
-  if (failed(pays) || !*pays)
-    return pays;
+  if (failed(pays))
+    return failure();
+  explainChoice(
+      pipelines->front().loop,
+      *pays
+          ? "A producer thread of its own issues the imports, as far ahead as "
+            "the buffers allow, since no other block on the SM would fill this "
+            "one's waits."
+          : "No producer thread: several blocks share an SM and fill each "
+            "other's waits, or the roles would not fit.");
+  if (!*pays)
+    return success();
 
   LaunchOptionsOp options = LaunchOptionsOp::find(launch);
   if (canFlattenGrid(launch) &&

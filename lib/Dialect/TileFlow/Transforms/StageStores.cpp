@@ -4,6 +4,7 @@
 #include "FragmentBuilder.h"
 #include "Planning.h"
 #include "Resources.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Analysis/TensorCores.h"
 #include "croq/Analysis/Tma.h"
 
@@ -168,6 +169,10 @@ private:
         waitUntilRead(buffer, count - 1);
       send(part * width, width, buffer);
     }
+    explainChoice(
+        store,
+        "The result leaves through shared memory and TMA, " + Twine(width) +
+            " columns at a time, so that the threads need not wait for it.");
     store.erase();
     return true;
   }

@@ -1,6 +1,7 @@
 //===- WidenWindows.cpp - Imports on 16-byte boundaries -------------------===//
 
 #include "PassDetail.h"
+#include "croq/Analysis/Remarks.h"
 #include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 
 namespace croq::tileflow {
@@ -107,6 +108,9 @@ static void widen(CopyOp copy, ArrayRef<Access> writes) {
                       isAvailableBefore(prover, product(shape), alloc);
   if (!staysInPlace && !precedesAllUsers(copy, alloc))
     return;
+  explainChoice(
+      copy, "The import takes a few more columns, so that its rows start and "
+            "end on 16-byte boundaries.");
   ImplicitLocOpBuilder builder(copy.getLoc(), copy);
   Value wider = buildWiderTile(builder, prover, tile, columns, skew);
   if (staysInPlace)
