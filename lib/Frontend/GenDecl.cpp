@@ -93,8 +93,8 @@ Scalar IRGen::store(const Variable &variable, const Scalar &value) {
   if (std::optional<Element> element = getElement(variable))
     return store(*element, value);
   if (isCaptured(variable, kernel)) {
-    (error() << "a kernel cannot assign to a variable of the host; store to an "
-                "element of a buffer instead")
+    (error() << "a kernel cannot assign to a variable of the host; declare it "
+                "'global', or store to an element of a buffer")
             .attachNote(variable.slot.getLoc())
         << "the variable is declared here";
     return {};
