@@ -137,6 +137,12 @@ ForeachOp IRGen::splitInnermost(ForeachOp loop, const Counters &counters) {
     loop.getStartsMutable().erase(position);
   }
   loop.getBoundsMutable().erase(position);
+  // What the suffixes have put into the body goes with the index.
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::drop_begin(*loop.getBody())))
+    op.moveBefore(inner.getBody(), inner.getBody()->end());
+  loop.getBody()->getArgument(position).replaceAllUsesWith(
+      inner.getBody()->getArgument(0));
   loop.getBody()->eraseArgument(position);
   counters.back()->current.value = inner.getBody()->getArgument(0);
   return inner;

@@ -1,6 +1,7 @@
 //===- ReadNest.cpp - The loops, accesses and conditions of a band --------===//
 
 #include "Nest.h"
+#include "PrepareNest.h"
 
 using namespace mlir;
 using namespace croq;
@@ -12,6 +13,23 @@ constexpr unsigned kMaxAccesses = 64;
 constexpr unsigned kMaxConditionDepth = 6;
 /// Keeps sums of coefficients far from wrapping.
 constexpr int64_t kMaxCoefficient = int64_t{1} << 48;
+
+/// Whether which buffer `root` is depends on a `select` or a future's variable.
+static bool isPicked(Value root) {
+  return root.getDefiningOp() && !root.getDefiningOp<AllocOp>();
+}
+
+/// Whether a picked span may turn out to be `other`.
+static bool mayBe(Value picked, Value other) {
+  auto choices = llvm::filter_to_vector(
+      picked.getDefiningOp()->getOperands(),
+      [](Value operand) { return isa<SpanTypeInterface>(operand.getType()); });
+  if (choices.empty() || isPicked(other) ||
+      llvm::any_of(llvm::map_range(choices, getRootSpan), isPicked))
+    return getSpanType(picked).isInGlobalMemory() ==
+           getSpanType(other).isInGlobalMemory();
+  return llvm::is_contained(llvm::map_range(choices, getRootSpan), other);
+}
 
 namespace croq::systolic {
 class NestReader {
@@ -206,6 +224,23 @@ private:
     });
   }
 
+  /// Dependences are found between the accesses of one root.
+  LogicalResult checkRoot(Operation *op, Value root) {
+    if (!isPicked(root))
+      return success();
+    if (isInside(root, nest.op))
+      return emitError(op->getLoc(), "a span that is picked at run time must "
+                                     "be named before an unfolded nest");
+    for (const Access &other : accesses)
+      if (other.getRoot() != root && mayBe(root, other.getRoot()) &&
+          (other.isWrite || written.contains(root)))
+        return emitConflict(op,
+                            "this span is picked at run time, and may be one "
+                            "that the unfolded nest uses by another name",
+                            other.op, "the other use is here");
+    return success();
+  }
+
   LogicalResult readAccess(Operation *op, Value span, ValueRange indices) {
     bool isWrite = isa<StoreOp>(op);
     if (isFragment(span))
@@ -222,7 +257,8 @@ private:
                                      << kMaxAccesses << " loads and stores";
     ElementAccess access{op, count++, isWrite};
     access.depth = band.depths.lookup(op);
-    if (failed(readConditions(access)) ||
+    if (failed(checkRoot(op, getRootSpan(span))) ||
+        failed(readConditions(access)) ||
         failed(readSubscripts(access, span, indices)))
       return failure();
     Array &array = nest.arrays[getRootSpan(span)];

@@ -95,6 +95,18 @@ NESTS = {
           u.at(r) = x;
         }
     """,
+    "skips": """
+        foreach r, c : unfold(c, 4) {
+          if (a.at(r, c) < 0.0f) continue;
+          u.at(r) = u.at(r) * 0.5f + a.at(r, c);
+        }
+    """,
+    "stops": """
+        foreach r, c : unfold(c, 4), to(u, c) {
+          if (a.at(r, c) > 1.0f) break;
+          u.at(r) = u.at(r) * 0.5f + a.at(r, c);
+        }
+    """,
     "shifted_in_place": """
         foreach r, c(:-1) : unfold(c, 36)
           a.at(r, c) = a.at(r, c + 1) + v.at(c / 2);
@@ -131,6 +143,13 @@ KERNELS = {
           foreach j = c(1:) : unfold(j, 3)
             row.at(j) -= row.at(j - 1) * 0.5f;
           parallel t by 70 : thread if (t < N) b.at(p, t) = row.at(t);
+        }
+    """,
+    "picked": """
+        parallel p by M : block {
+          source = select(p % 2, a, b);
+          foreach c : unfold(c, 8)
+            u.at(p) = u.at(p) * 0.5f + source.at(p, c);
         }
     """,
     "block_variable": """
