@@ -223,9 +223,9 @@ SmallVector<StringRef> frontend::getImpliedHeaders(ArrayRef<Token> tokens) {
       "mutex mutex lock_guard scoped_lock unique_lock",
       "numeric accumulate iota inner_product gcd",
       "queue queue deque priority_queue",
-      "random mt19937 mt19937_64 minstd_rand default_random_engine "
-      "random_device uniform_int_distribution uniform_real_distribution "
-      "normal_distribution",
+      "random mt19937 mt19937_64 minstd_rand default_random_engine",
+      "random random_device normal_distribution",
+      "random uniform_int_distribution uniform_real_distribution",
       "sstream stringstream istringstream ostringstream",
       "thread thread this_thread",
       "unistd.h getpid sleep usleep",

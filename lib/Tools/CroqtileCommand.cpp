@@ -11,12 +11,13 @@ using namespace croq;
 
 /// They tune Croqtile's own code generation, or ask for what is always so.
 static constexpr StringLiteral kIgnored[] = {
-    "-fpic",      "--use-pic",
-    "-fc",        "--fast-compile",
-    "-f16n",      "--native-f16",
-    "-bf16n",     "--native-bf16",
-    "-n",         "--remove-comments",
-    "--stmatrix", "--disable-cuda-runtime-env-check"};
+    "-fmath=false", "--use-fast-math=false",
+    "-fpic",        "--use-pic",
+    "-fc",          "--fast-compile",
+    "-f16n",        "--native-f16",
+    "-bf16n",       "--native-bf16",
+    "-n",           "--remove-comments",
+    "--stmatrix",   "--disable-cuda-runtime-env-check"};
 
 bool croq::isCroqtileCommand(ArrayRef<const char *> arguments) {
   return any_of(arguments,
@@ -68,6 +69,9 @@ croq::translateCroqtileCommand(StringRef program,
       onlyChecks = true;
     else if (is("-gs", "--generate-script"))
       wantsScript = true;
+    else if (is("-fmath", "--use-fast-math") ||
+             is("-fmath=true", "--use-fast-math=true"))
+      flags.emplace_back("--fast-math");
     else if (!is_contained(kIgnored, argument))
       flags.push_back(argument.str());
     onlyChecks |= is("-i", "--infer-types");
