@@ -62,7 +62,7 @@ def gelu(x: Array) -> Array:
 
 def block_scaled_gemm(a: Array, a_scales: Array, b: Array, b_scales: Array) -> Array:
     rows, depths = (_beside(b, np.arange(extent) // 128) for extent in b.shape)
-    return (a * a_scales[:, depths]) @ (b * b_scales[rows][:, depths]).T
+    return (a * a_scales[depths].T) @ (b * b_scales[rows][:, depths]).T
 
 
 def attention(q: Array, k: Array, v: Array, causal: bool = False) -> Array:

@@ -119,17 +119,13 @@ FUSED = Case(
 )
 
 
-def cublaslt_fp8(a: Any, a_scales: Any, b: Any, b_scales: Any, c: Any, **options: Any) -> Any:
-    return module("torch")._scaled_mm(a, b.T, a_scales, b_scales, out_dtype=c.dtype, **options)
-
-
-def lay_out_scales(a: Any, a_scales: Any, b: Any, b_scales: Any, c: Any) -> list[Any]:
-    return [a, a_scales.T.contiguous().T, b, b_scales.T, c]
+def cublaslt_blocks(a: Any, a_scales: Any, b: Any, b_scales: Any, c: Any) -> Any:
+    return module("torch")._scaled_mm(a, b.T, a_scales.T, b_scales.T, out_dtype=c.dtype)
 
 
 def block_scaled_arguments(m: int, n: int, k: int) -> list[Any]:
     blocks = -(-k // 128)
-    return [(m, k), (m, blocks), (n, k), (-(-n // 128), blocks), (m, n)]
+    return [(m, k), (blocks, m), (n, k), (-(-n // 128), blocks), (m, n)]
 
 
 FP8_BLOCKS = replace(
@@ -141,7 +137,7 @@ FP8_BLOCKS = replace(
     reference=references.block_scaled_gemm,
     tolerance=8e-3,
     peers=[
-        Peer("cuBLASLt", cublaslt_fp8, prepare=lay_out_scales, needs_gpu=True),
+        Peer("cuBLASLt", cublaslt_blocks, needs_gpu=True),
         peers.triton(
             "gemm.block_scaled",
             listed("tile_m num_stages num_warps", (128, 3, 8), (128, 5, 8), (64, 4, 4)),

@@ -44,7 +44,7 @@ STENCIL = window_case(
                 (32, 128, 8, 2),
                 (32, 128, 16, 3),
                 (8, 128, 8, 4),
-                (32, 64, 8, 2),
+                (16, 128, 1, 2),
             ),
         ),
         Kernel("stencil.co"),
@@ -74,7 +74,12 @@ def torch_sobel(torch: Any, src: Any, dst: Any) -> Any:
 SOBEL = window_case(
     "sobel",
     (16384, 16384),
-    kernels=[Kernel("sobel.co", listed("STEPS STAGES", (2, 2), (32, 2), (16, 3)))],
+    kernels=[
+        Kernel(
+            "sobel.co",
+            listed("ROWS STEPS STAGES", (16, 32, 2), (16, 16, 3), (8, 16, 3), (32, 8, 2)),
+        )
+    ],
     arguments=STENCIL.arguments,
     reference=lambda src: (
         sum(references.correlate(src, weights, "edge") ** 2 for weights in SOBEL_FILTERS) ** 0.5
@@ -91,7 +96,7 @@ STENCIL_3D = window_case(
     kernels=[
         Kernel(
             "stencil3d.co",
-            listed("ROWS COLUMNS STEPS STAGES", (8, 64, 32, 3), (4, 128, 8, 2), (8, 128, 16, 2)),
+            listed("ROWS COLUMNS STEPS STAGES", (4, 128, 32, 3), (2, 128, 8, 2), (8, 128, 16, 2)),
         )
     ],
     arguments=lambda d, h, w: [(d, h, w)] * 2,

@@ -58,10 +58,10 @@ def gemm(
 @triton.jit
 def _block_scaled(a, a_scales, b, b_scales, c, m, n, blocks, tile_m: tl.constexpr):
     row, column = _place(tl.program_id(0), m, n, tile_m, 128)
-    rows = (row + tl.arange(0, tile_m)) % m
+    rows = row + tl.arange(0, tile_m)
     total = tl.zeros((tile_m, 128), tl.float32)
     for block in range(blocks):
-        scales = tl.load(a_scales + rows * blocks + block)
+        scales = tl.load(a_scales + block * m + rows, rows < m)
         scales *= tl.load(b_scales + column // 128 * blocks + block)
         product = tl.dot(a.load([row, block * 128]), b.load([column, block * 128]).T)
         total += product * scales[:, None]
@@ -71,7 +71,7 @@ def _block_scaled(a, a_scales, b, b_scales, c, m, n, blocks, tile_m: tl.constexp
 def block_scaled(
     a: Any, a_scales: Any, b: Any, b_scales: Any, c: Any, tile_m: int, **options: int
 ) -> Any:
-    (m, n), blocks = c.shape, a_scales.shape[1]
+    (m, n), blocks = c.shape, a_scales.shape[0]
     operands = hopper.tiles(a, tile_m, 128), a_scales, hopper.tiles(b, 128, 128), b_scales
     grid = (triton.cdiv(m, tile_m) * triton.cdiv(n, 128),)
     _block_scaled[grid](*operands, hopper.tiles(c, tile_m, 128), m, n, blocks, tile_m, **options)

@@ -62,6 +62,7 @@ void croq::buildPlan(OpPassManager &passes, const PipelineOptions &options) {
 void croq::buildLowerToAffine(OpPassManager &passes,
                               const PipelineOptions &options) {
   OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createSplitLoops());
   functions.addPass(createConvertTileFlowToAffine());
   functions.addPass(createCSEPass());
 }

@@ -13,6 +13,7 @@ croq_add_library(CroqTarget
   Host.cpp
   Jit.cpp
   PTX.cpp
+  ReduceStrength.cpp
   Toolchain.cpp
   UnrollArrayLoops.cpp
 

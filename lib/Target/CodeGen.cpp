@@ -1,6 +1,7 @@
 //===- CodeGen.cpp - What device and host code generation share -----------===//
 
 #include "CodeGen.h"
+#include "ReduceStrength.h"
 #include "UnrollArrayLoops.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -49,6 +50,7 @@ void croq::runLLVMPasses(llvm::Module &module, llvm::TargetMachine &machine,
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  registerReduceStrength(builder);
   registerUnrollArrayLoops(builder);
 
   llvm::ModulePassManager passes;

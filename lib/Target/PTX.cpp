@@ -33,7 +33,8 @@ static constexpr StringLiteral kPipeline =
     "loop-unroll<O3;no-partial;no-peeling;no-runtime>,"
     "sroa,loop(indvars,loop-deletion),infer-address-spaces,correlated-"
     "propagation,gvn<no-pre;no-load-pre>,"
-    "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg)";
+    "instcombine<no-verify-fixpoint>,loop-mssa(licm),croq-reduce-strength,"
+    "adce,simplifycfg)";
 
 /// For settings that LLVM offers in no other way.
 static void setLLVMOption(StringRef name, StringRef value) {

@@ -139,7 +139,7 @@ def test_gemm_fused(build, arch, m, n, k):
 def test_gemm_fp8(build, example, arch, m, n, k):
     a, b = normal(k, (m, k), (n, k), dtype=ml_dtypes.float8_e4m3fn)
     blocks = -(-k // 128)
-    a_scales, b_scales = normal(m, (m, blocks), (-(-n // 128), blocks), dtype=np.float32)
+    a_scales, b_scales = normal(m, (blocks, m), (-(-n // 128), blocks), dtype=np.float32)
     c = unwritten((m, n), ml_dtypes.bfloat16)
     build(EXAMPLES / f"{example}.co", arch).gemm_fp8(a, a_scales, b, b_scales, c)
     expected = references.block_scaled_gemm(wide(a), a_scales, wide(b), b_scales)

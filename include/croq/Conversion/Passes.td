@@ -17,6 +17,18 @@ def ConvertMemRefToTileFlow
     "::croq::tileflow::TileFlowDialect"];
 }
 
+def SplitLoops : Pass<"tileflow-split-loops", "::mlir::func::FuncOp"> {
+  let summary = "Gives the interior tiles of a loop a loop with no masks";
+  let description = [{
+    Before an innermost loop that moves tiles of global memory, it computes the
+    range of the index in which they are all inside their arrays. A copy of the
+    loop runs over that range, and the original over the rest. The general
+    variant stays as it is.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+    "::mlir::scf::SCFDialect"];
+}
+
 def ConvertTileFlowToAffine
     : Pass<"convert-tileflow-to-affine", "::mlir::func::FuncOp"> {
   let summary = "Lowers levels, loops, element accesses and plain copies";

@@ -10,7 +10,9 @@
 #include "Copies.h"
 
 #include "Atomics.h"
+#include "Registers.h"
 #include "croq/Analysis/Remarks.h"
+#include "croq/Target/Arch.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -24,6 +26,7 @@ constexpr int64_t kMaxUnrolledChunks = 16;
 constexpr int64_t kBatchSize = 4;
 constexpr int64_t kMaxGatheredElements = 8;
 constexpr int64_t kMinCpAsyncBytes = 4;
+constexpr int64_t kSharedBanks = 32;
 
 namespace {
 /// How a shape is cut into chunks, and those shared out in a team.
@@ -62,6 +65,24 @@ public:
   }
   int64_t getWidth() const { return width; }
 
+  /// Where `side` is in shared memory and takes a chunk word by word, the
+  /// chunks of a row soon come round to the same bank.
+  void spreadOverBanks(const SpanAccessor &side) {
+    int64_t bytes = side.getType().getElementBytes();
+    const ViewChain &chain = side.getChain();
+    if (side.getType().getStorage() != Storage::Shared || chain.getLayout() ||
+        width * bytes != kMaxAccessBytes ||
+        getWidth(side, width) * bytes > kWordBytes)
+      return;
+    Polys first(shape.size()), next = first;
+    next[dim] = width;
+    if (auto step =
+            (chain.getOffset(next) - chain.getOffset(first)).getConstant())
+      // Two lanes still fill a sector of global memory.
+      lanesAlongRow = std::max<int64_t>(
+          kSharedBanks / std::gcd(kSharedBanks, *step * bytes / kWordBytes), 2);
+  }
+
   bool runAlongRowsOf(const SpanAccessor &side) const {
     return !shape.empty() && side.getChain().isContiguousAlong(dim);
   }
@@ -87,7 +108,7 @@ public:
           shape[dim] + code.prover.getRange(skew).high, width));
     }
     auto getRun = [&](const Poly &number) {
-      Polys start = code.prover.delinearize(number, counts);
+      Polys start = locate(number, counts);
       if (!shape.empty()) {
         Poly chunk = start.pop_back_val();
         start.insert(start.begin() + dim, chunk * width - skew);
@@ -116,8 +137,29 @@ public:
   }
 
 private:
+  /// A warp takes `lanesAlongRow` chunks from each of several rows.
+  Polys locate(const Poly &number, const Polys &counts) const {
+    Prover &prover = code.prover;
+    int64_t rows = kWarpThreads / lanesAlongRow;
+    if (rows == 1 || counts.size() < 2 ||
+        !prover.isMultipleOf(counts.back(), lanesAlongRow) ||
+        !prover.isMultipleOf(counts.end()[-2], rows))
+      return prover.delinearize(number, counts);
+    Polys patches = counts;
+    patches.end()[-2] = prover.floorDiv(counts.end()[-2], rows);
+    patches.back() = prover.floorDiv(counts.back(), lanesAlongRow);
+    Polys place =
+        prover.delinearize(prover.floorDiv(number, kWarpThreads), patches);
+    place.end()[-2] = place.end()[-2] * rows +
+                      prover.mod(prover.floorDiv(number, lanesAlongRow), rows);
+    place.back() =
+        place.back() * lanesAlongRow + prover.mod(number, lanesAlongRow);
+    return place;
+  }
+
   ThreadCode &code;
   Polys shape;
+  int64_t lanesAlongRow = kWarpThreads;
   unsigned dim = 0;
   int64_t width = 1;
   Poly skew;
@@ -135,6 +177,8 @@ public:
     destWidth = chunks.getWidth(dest, chunks.getWidth());
     sourceWidth =
         source ? chunks.getWidth(*source, chunks.getWidth()) : destWidth;
+    if (source)
+      chunks.spreadOverBanks(&getLead() == source ? dest : *source);
     usesCpAsync =
         useCpAsync && sourceWidth == chunks.getWidth() &&
         destWidth == sourceWidth &&

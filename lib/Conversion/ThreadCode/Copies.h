@@ -7,6 +7,10 @@
 
 namespace croq {
 
+/// On an `scf.if` that is there to tell the lowerings of copies what holds. Its
+/// test goes once they have run.
+constexpr llvm::StringLiteral kAlwaysTakenAttr = "tileflow.always_taken";
+
 /// The op's team copies `source` to `dest`, which has the same shape. With
 /// `useCpAsync`, what can go by `cp.async` does, and the caller commits.
 void emitCopy(ThreadCode &code, mlir::Value source, mlir::Value dest,

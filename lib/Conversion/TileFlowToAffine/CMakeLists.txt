@@ -1,4 +1,5 @@
 croq_add_library(CroqTileFlowToAffine
+  SplitLoops.cpp
   TileFlowToAffine.cpp
 
   LINK_LIBS

@@ -166,6 +166,12 @@ static LogicalResult lowerStatements(LaunchOp launch) {
     op->erase();
   launch.walk(lowerFence);
   eraseEmptyGroups(launch);
+  launch.walk([](scf::IfOp branch) {
+    OpBuilder builder(branch);
+    if (branch->removeAttr(kAlwaysTakenAttr))
+      branch.getConditionMutable().assign(
+          arith::ConstantIntOp::create(builder, branch.getLoc(), 1, 1));
+  });
   return success();
 }
 

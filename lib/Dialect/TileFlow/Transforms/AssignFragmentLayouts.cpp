@@ -324,18 +324,44 @@ private:
     Value partial = builder.allocate(type.getElementType(), shape, perWarp);
     builder.reduce(op.getKind(), op.getSource(), op.getAxes(), partial)
         .setPartial(true);
-    Layout gatheredLayout;
-    gatheredLayout.append(warps, Input::Register, last);
-    for (Layout::Digit digit : result.getDigits()) {
-      digit.inputStride *= digit.input == Input::Register ? warps : 1;
-      gatheredLayout.append(digit);
-    }
-    Value gathered =
-        builder.allocate(type.getElementType(), shape, gatheredLayout);
-    builder.copy(partial, gathered);
-    builder.reduce(op.getKind(), gathered, last, op.getDest(),
-                   op.getAccumulate());
+    builder.reduce(op.getKind(), gather(builder, partial, result), last,
+                   op.getDest(), op.getAccumulate());
     op.erase();
+  }
+
+  /// Gives each thread what all warps, along the last dimension of `partial`,
+  /// have for its elements of `result`.
+  Value gather(FragmentBuilder &builder, Value partial, const Layout &result) {
+    SpanTypeInterface type = getSpanType(partial);
+    SmallVector<int64_t> shape(type.getShape());
+    int64_t last = type.getRank() - 1, warps = shape.back();
+    bool lanesDiffer = llvm::any_of(result.getDigits(), [](const auto &digit) {
+      return digit.input == Input::Thread && !isWarpDigit(digit) &&
+             digit.dim != Layout::kReplicated;
+    });
+    Layout layout;
+    if (!lanesDiffer)
+      layout.append(warps, Input::Register, last);
+    for (Layout::Digit digit : result.getDigits()) {
+      digit.inputStride *=
+          digit.input == Input::Register && !lanesDiffer ? warps : 1;
+      layout.append(digit);
+    }
+    if (lanesDiffer)
+      layout.append(warps, Input::Register, last);
+    Value gathered = builder.allocate(type.getElementType(), shape, layout);
+    if (lanesDiffer) {
+      // With a row for each warp, neighbouring lanes use neighbouring banks.
+      std::rotate(shape.begin(), shape.end() - 1, shape.end());
+      auto order = llvm::to_vector(llvm::seq<int64_t>(1, last + 1));
+      order.push_back(0);
+      Value rows = buildPermuted(
+          builder,
+          builder.allocateShared(threads, type.getElementType(), shape), order);
+      builder.copy(std::exchange(partial, rows), rows);
+    }
+    builder.copy(partial, gathered);
+    return gathered;
   }
 
   /// Each warp scans one stretch of the axis, and then adds those before it.
