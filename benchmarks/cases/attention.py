@@ -36,8 +36,11 @@ def flash(head: int, causal: bool) -> Case:
         name=f"attention_{head}{'_causal' * causal}",
         function="attention",
         kernels=[
-            Kernel("flash_attention_hopper.co"),
-            Kernel("flash_attention.co", crossed(KEYS=[128])),
+            Kernel(
+                "flash_attention_hopper.co",
+                listed("KEYS TURNS", (128, 0), (96, 1), (144, 1), (160, 1)),
+            ),
+            Kernel("flash_attention.co", listed("KEYS STAGES", (64, 4), (128, 2))),
         ],
         defines={"HEAD": head, "CAUSAL": int(causal)},
         arguments=lambda heads, length: [(heads, length, head)] * 4,

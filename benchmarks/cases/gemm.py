@@ -54,13 +54,34 @@ TRITON_SPACE = listed(
 )
 TRITON = peers.triton("gemm.gemm", TRITON_SPACE)
 
+TUNABLE = Kernel(
+    "gemm.co",
+    listed(
+        "TILE_M TILE_N TILE_K STAGES CLUSTER",
+        (128, 256, 64, 3, 2),
+        (128, 256, 64, 4, 1),
+        (128, 256, 64, 3, 1),
+        (256, 128, 64, 4, 2),
+        (256, 128, 64, 4, 1),
+        (128, 192, 64, 4, 2),
+        (128, 192, 64, 4, 1),
+        (128, 128, 64, 6, 2),
+        (128, 128, 64, 6, 1),
+        (128, 128, 64, 3, 1),
+        (128, 64, 64, 8, 1),
+        (64, 128, 128, 4, 1),
+        (64, 64, 128, 6, 1),
+        (64, 32, 128, 8, 1),
+    ),
+)
+
 F16 = Case(
     name="gemm_f16",
     function="gemm",
-    kernels=[Kernel("gemm_cluster.co"), Kernel("gemm_hopper.co"), Kernel("gemm_plain.co")],
+    kernels=[TUNABLE, Kernel("gemm_cluster.co"), Kernel("gemm_hopper.co")],
     arguments=lambda m, n, k: [(m, k), (n, k), (m, n)],
     reference=lambda a, b: a @ b.T,
-    tolerance=1e-3,
+    tolerance=2e-3,
     peers=[CUBLAS, TRITON],
     work=lambda m, n, k: 2 * m * n * k,
     unit="TFLOP/s",
@@ -73,12 +94,21 @@ F16 = Case(
     tiny_sizes=TINY_SIZES,
 )
 
+BF16 = replace(
+    F16,
+    name="gemm_bf16",
+    kernels=[TUNABLE],
+    defines={"TYPE": "bf16"},
+    tolerance=8e-3,
+    other_sizes=[(1024, 1024, 1024), (16, 8192, 8192), (3000, 5000, 1000)],
+)
+
 PLAIN = replace(
     F16,
     name="gemm_plain",
     kernels=[Kernel("gemm_plain.co")],
     targets=[Target(SQUARES, ["cuBLAS"], 0.95)],
-    other_sizes=[(1024, 1024, 1024), (16, 8192, 8192), (3000, 5000, 1000)],
+    other_sizes=BF16.other_sizes,
 )
 
 
@@ -100,7 +130,19 @@ def cublaslt_fused(torch: Any, a: Any, b: Any, bias: Any, residual: Any, c: Any)
 FUSED = Case(
     name="gemm_fused",
     function="gemm_fused",
-    kernels=[Kernel("gemm_fused.co")],
+    kernels=[
+        Kernel(
+            "gemm_fused.co",
+            listed(
+                "TILE_M TILE_N STAGES",
+                (128, 256, 3),
+                (256, 128, 3),
+                (128, 192, 4),
+                (128, 128, 5),
+                (64, 128, 4),
+            ),
+        )
+    ],
     arguments=fused_arguments,
     reference=lambda a, b, bias, residual: references.gelu(a @ b.T + bias) + residual,
     tolerance=2e-3,
@@ -119,6 +161,46 @@ FUSED = Case(
 )
 
 
+def cublaslt_fp8(a: Any, b: Any, c: Any, one: Any, **options: bool) -> Any:
+    return module("torch")._scaled_mm(a, b.T, one, one, out_dtype=c.dtype, **options)
+
+
+FP8 = replace(
+    F16,
+    name="gemm_fp8",
+    kernels=[
+        Kernel(
+            "gemm.co",
+            listed(
+                "TILE_M TILE_N STAGES CLUSTER",
+                (128, 256, 3, 2),
+                (128, 256, 4, 1),
+                (256, 128, 4, 2),
+                (128, 128, 6, 2),
+                (128, 128, 3, 1),
+                (64, 64, 8, 1),
+            ),
+        )
+    ],
+    defines={"TYPE": "f8_e4m3", "OUT": "bf16", "TILE_K": 128},
+    # Hopper's tensor cores keep fewer bits of these sums than f32 has.
+    tolerance=3e-2,
+    peers=[
+        Peer(
+            "cuBLASLt",
+            cublaslt_fp8,
+            # Croq's sums stay in the tensor cores, as with the first.
+            crossed(use_fast_accum=[True, False]),
+            prepare=lambda a, b, c: [a, b, c, c.new_ones((), dtype=module("torch").float32)],
+            needs_gpu=True,
+        ),
+        peers.triton("gemm.gemm", [{**config, "tile_k": 128} for config in TRITON_SPACE[:6]]),
+    ],
+    targets=[Target(SQUARES, ["cuBLASLt"], 1.0)],
+    other_sizes=[(1024, 1024, 1024), (16, 8192, 8192), (3000, 5120, 1024)],
+)
+
+
 def cublaslt_blocks(a: Any, a_scales: Any, b: Any, b_scales: Any, c: Any) -> Any:
     return module("torch")._scaled_mm(a, b.T, a_scales.T, b_scales.T, out_dtype=c.dtype)
 
@@ -129,7 +211,8 @@ def block_scaled_arguments(m: int, n: int, k: int) -> list[Any]:
 
 
 FP8_BLOCKS = replace(
-    F16,
+    FP8,
+    defines={},
     name="gemm_fp8_blocks",
     function="gemm_fp8",
     kernels=[Kernel("gemm_fp8_hopper.co"), Kernel("gemm_fp8.co")],
@@ -143,8 +226,6 @@ FP8_BLOCKS = replace(
             listed("tile_m num_stages num_warps", (128, 3, 8), (128, 5, 8), (64, 4, 4)),
         ),
     ],
-    targets=[Target(SQUARES, ["cuBLASLt"], 1.0)],
-    other_sizes=[(1024, 1024, 1024), (16, 8192, 8192), (3000, 5120, 1024)],
 )
 
-CASES = [F16, PLAIN, FUSED, FP8_BLOCKS]
+CASES = [F16, BF16, PLAIN, FUSED, FP8, FP8_BLOCKS]

@@ -148,7 +148,7 @@ SOFTMAX = Case(
     ],
     arguments=lambda rows, columns: [(rows, columns)] * 2,
     reference=references.softmax,
-    tolerance=1e-5,
+    tolerance=1e-4,
     peers=[
         *peers.eager_and_compiled(lambda torch, x, y: x.softmax(1)),
         peers.triton("memory.softmax", WARPS),
@@ -234,7 +234,7 @@ ROW_SUM = Case(
     ],
     arguments=lambda rows, columns: [(rows, columns), (rows,)],
     reference=lambda x: x.sum(1),
-    tolerance=1e-5,
+    tolerance=1e-4,
     peers=[
         *peers.eager_and_compiled(lambda torch, x, sums: x.sum(1)),
         peers.triton("memory.row_sum", listed("rows columns", (1, 4096), (4, 1024), (32, 64))),

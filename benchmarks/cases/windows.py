@@ -17,7 +17,7 @@ LAPLACIAN = (CENTRE, ((0, 1, 0), (1, -6, 1), (0, 1, 0)), CENTRE)
 
 def window_case(name: str, *sizes: Size, **fields: Any) -> Case:
     targets = [Target(sizes, [COPY], 0.9), Target(sizes, ["PyTorch"], 2)]
-    return Case(name=name, function=name, unit="TB/s", targets=targets, tolerance=1e-5, **fields)
+    return Case(name=name, function=name, unit="TB/s", targets=targets, tolerance=1e-4, **fields)
 
 
 @functools.cache

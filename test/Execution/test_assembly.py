@@ -6,6 +6,7 @@ from struct import iter_unpack, unpack_from
 
 import pytest
 
+from cases import CASES
 from croq.testing import CompileError, Program
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.co"))
@@ -34,8 +35,20 @@ def test_example_stays_in_registers(toolchain, path, defines):
             if arch != ARCHS[-1] and re.search(TOO_OLD, error.stderr):
                 continue
             raise
-        assert (cubin.parent / "stderr").read_text() == "", arch
-        assert set(frame_sizes(cubin.read_bytes())) == {0}, arch
+        assert list_faults(cubin) == [], arch
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_tuned_variants_stay_in_registers(toolchain, sample, case):
+    variants = sample(case.variants, len(case.variants) // 2)
+    faults = {str(v): list_faults(v.program(toolchain).emit("cubin")) for v in variants}
+    assert {name: found for name, found in faults.items() if found} == {}
+
+
+def list_faults(cubin):
+    frames = set(frame_sizes(cubin.read_bytes()))
+    remarks = (cubin.parent / "stderr").read_text().splitlines()
+    return remarks + [f"stack frames of {frames} bytes"] * (frames != {0})
 
 
 def frame_sizes(cubin):

@@ -14,6 +14,9 @@ from problems import NumPyArrays, Problem
 # Whole tiles, and large enough for the interior to outweigh the border.
 SIZES = {
     "gemm_f16": (256, 256, 2048),
+    "gemm_bf16": (256, 256, 2048),
+    "gemm_plain": (256, 256, 2048),
+    "gemm_fp8": (256, 256, 4096),
     "gemm_fused": (256, 256, 2048, 64),
     "gemm_fp8_blocks": (256, 256, 4096),
     "attention_128": (1, 1024),
