@@ -130,7 +130,7 @@ class Job:
             if self.bench.is_timed:
                 self.problem.outgrow_cache()
             if self.bench.has_peers:
-                self.bench.arrays.forget_compiled_code()
+                self.bench.arrays.start_afresh()
                 entries += self._list_peers()
         for entry in entries:
             self._attempt(entry, self._admit)

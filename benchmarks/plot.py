@@ -22,16 +22,14 @@ def draw(scores: Sequence[Score], title: str) -> bytes:
     targets = [score.target for score in scores]
     figure = Figure((11, 1.6 + ROW_INCHES * len(scores)), dpi=110, layout="constrained")
     axes = figure.subplots()
-    axes.barh(rows, lengths, 0.7, color=[COLOURS[score.verdict] for score in scores])
+    axes.barh(rows, lengths, 0.8, color=[COLOURS[score.verdict] for score in scores])
     axes.scatter(targets, rows, 110, "black", marker="|", zorder=3)
-    for row, ratio, length, target in zip(rows, ratios, lengths, targets, strict=True):
-        place = (max(length, target), row)
-        axes.annotate(
-            f"{ratio:.2f}", place, (5, 0), textcoords="offset points", va="center", size=8
-        )
+    for row, ratio, score in zip(rows, ratios, scores, strict=True):
+        colour = "white" if score.verdict == "met" else "black"
+        axes.text(0.02, row, f"{ratio:.2f}", color=colour, va="center_baseline", size=8)
     axes.set_yticks(rows, [f"{s.case}, {s.size}, against {s.against}" for s in scores], size=8)
-    axes.set(xlim=(0, 1.1 * max(lengths + targets)), ylim=(len(scores) - 0.3, -0.7))
-    axes.set_xlabel("Croq's speed over the peer's; longer is better")
+    axes.set(xlim=(0, 1.03 * max(lengths + targets)), ylim=(len(scores) - 0.3, -0.7))
+    axes.set_xlabel(f"Croq's speed over the peer's. Bars are cut at {MAX_RATIO}.")
     axes.set_title(title, parse_math=False)
     axes.set_axisbelow(True)
     axes.grid(axis="x", color="0.85")

@@ -1,5 +1,6 @@
 """Random arguments for a case at one size, and the right answer."""
 
+import gc
 import itertools
 import math
 from collections.abc import Sequence
@@ -30,7 +31,7 @@ class NumPyArrays:
     def convert(self, array: Any, dtype: np.dtype[Any]) -> Any:
         return array.astype(dtype)
 
-    def forget_compiled_code(self) -> None:
+    def start_afresh(self) -> None:
         pass
 
 
@@ -50,9 +51,11 @@ class TorchArrays:
     def convert(self, array: Any, dtype: np.dtype[Any]) -> Any:
         return array.to(getattr(self.torch, dtype.name))
 
-    def forget_compiled_code(self) -> None:
-        """Each size compiles anew, and `torch.compile` allows a function only a few."""
+    def start_afresh(self) -> None:
+        # Each size compiles anew, and `torch.compile` allows a function only a few.
         self.torch.compiler.reset()
+        # An old graph that is collected during a capture would spoil it.
+        gc.collect()
 
 
 Arrays = NumPyArrays | TorchArrays

@@ -17,7 +17,7 @@ from results import CROQ, Result, Trial
 from timers import CaptureError
 
 # Seconds without a word from the worker. A peer may be compiling, and the simulator is slow.
-KERNEL_PATIENCE, PATIENCE = 20, 240
+KERNEL_PATIENCE, PATIENCE = 30, 240
 # A fault that all variants of a file share must not cost a new process for each.
 MAX_DEATHS_OF_A_FILE = 2
 

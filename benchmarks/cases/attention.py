@@ -98,7 +98,7 @@ PAGED_DECODE = Case(
     tolerance=2e-3,
     peers=[
         peers.triton(
-            "attention.paged", crossed(programs=[256, 1024, 4096], num_stages=[2, 4], num_warps=[4])
+            "attention.paged", crossed(programs=[256, 1024, 4096], num_stages=[2, 6], num_warps=[4])
         ),
         Peer(
             "SDPA with no pages",

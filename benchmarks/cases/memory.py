@@ -56,7 +56,10 @@ LAUNCH = replace(
     COPY_ARRAY,
     name="launch",
     kernels=[Kernel("copy.co")],
-    peers=[COPY_ARRAY.peers[0], Peer("Triton", triton_launch, prepare=find_triton_launch)],
+    peers=[
+        COPY_ARRAY.peers[0],
+        Peer("Triton", triton_launch, prepare=find_triton_launch, needs_gpu=True),
+    ],
     unit="",
     targets=[Target([(1024,)], ["Triton"], 4)],
     other_sizes=[],

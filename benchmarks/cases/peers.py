@@ -25,7 +25,10 @@ def triton(function: str, space: Sequence[Config]) -> Peer:
     def find() -> Any:
         return getattr(module(f"triton_peers.{file}"), name)
 
-    return Peer("Triton", lambda *arguments, **config: find()(*arguments, **config), space)
+    def run(*arguments: Any, **config: Any) -> Any:
+        return find()(*arguments, **config)
+
+    return Peer("Triton", run, space, needs_gpu=True)
 
 
 def compiled(function: Callable[..., Any], tunings: Sequence[str] = ("pointwise",)) -> Peer:

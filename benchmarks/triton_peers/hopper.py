@@ -15,8 +15,6 @@ def tiles(x: Any, *shape: int) -> Any:
 
 
 def count_multiprocessors(x: Any) -> int:
-    if not x.is_cuda:  # Triton's interpreter.
-        return 2
     return int(module("torch").cuda.get_device_properties(x.device).multi_processor_count)
 
 

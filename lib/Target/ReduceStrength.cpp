@@ -96,7 +96,7 @@ private:
     uint64_t divisor = getDivisor(division);
     const SCEVAddRecExpr *dividend = getRecurrence(division.getOperand(0));
     if (!dividend || !dividend->getStepRecurrence(evolution)->isOne() ||
-        !neverWraps(dividend))
+        !neverWraps(division.getOperand(0)))
       return nullptr;
     std::pair key(dividend, divisor);
     if (!divisions.contains(key)) {
@@ -111,10 +111,26 @@ private:
                                                     division.getType());
   }
 
-  bool neverWraps(const SCEVAddRecExpr *counter) {
-    return counter->hasNoUnsignedWrap() ||
-           (counter->hasNoSignedWrap() &&
-            evolution.isKnownNonNegative(counter->getStart()));
+  /// Whether `value`, wherever it is used, has got there without wrapping.
+  bool neverWraps(Value *value) {
+    const SCEVAddRecExpr *counter = getRecurrence(value);
+    if (!counter)
+      return false;
+    bool isNatural = evolution.isKnownNonNegative(counter->getStart());
+    if (counter->hasNoUnsignedWrap() ||
+        (counter->hasNoSignedWrap() && isNatural))
+      return true;
+    // The analysis drops the flags of a sum, as they hold only where it is.
+    auto *sum = dyn_cast<AddOperator>(value);
+    if (!sum)
+      return false;
+    Value *inner = sum->getOperand(0), *offset = sum->getOperand(1);
+    if (loop.isLoopInvariant(inner))
+      std::swap(inner, offset);
+    return loop.isLoopInvariant(offset) && neverWraps(inner) &&
+           (sum->hasNoUnsignedWrap() ||
+            (sum->hasNoSignedWrap() && isNatural &&
+             evolution.isKnownNonNegative(evolution.getSCEV(inner))));
   }
 
   std::pair<PHINode *, PHINode *> addDivision(Value *first, uint64_t divisor) {

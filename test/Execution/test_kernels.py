@@ -85,7 +85,8 @@ def test_gemm_plain(build, arch, m, n, k):
 
 
 def test_gemm_plain_has_one_barrier_in_its_loop(build):
-    assert build(EXAMPLES / "gemm_plain.co", "sm_80").ptx.count("bar.sync") == 1
+    # There is a loop for the interior, and one for the edges.
+    assert build(EXAMPLES / "gemm_plain.co", "sm_80").ptx.count("bar.sync") == 2
 
 
 @pytest.mark.parametrize("columns", [0, 1, 100, 2048, 4099, 9000])

@@ -66,7 +66,8 @@ def test_the_engines(build):
     assert "cp.async.cg" not in hopper
     ampere = build(scale(), arch="sm_80", defines={"SCHEME": 4}).ptx
     assert "cp.async.cg.shared.global" in ampere
-    assert re.findall(r"cp.async.wait_group\s+(\d+)", ampere) == ["2"]
+    # In the interior's loop, and in that of the edges.
+    assert re.findall(r"cp.async.wait_group\s+(\d+)", ampere) == ["2", "2"]
     assert "st.global.v4" in ampere
 
 
