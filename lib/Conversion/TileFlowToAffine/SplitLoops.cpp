@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Copies.h"
+#include "croq/Analysis/Jumps.h"
 #include "croq/Conversion/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -192,6 +193,9 @@ static bool isInnermost(ForeachOp loop) {
       getConstantIntValue(loop.getBounds()[0]).value_or(kMinTrips) <
           kMinTrips ||
       !llvm::all_of(loop.getSteps(), isOneInteger))
+    return false;
+  // A `break` ends its loop only while its test stands directly in the body.
+  if (findLoopGuard(*loop.getBody(), llvm::IsaPred<BarrierOp>))
     return false;
   WalkResult result = loop.getBody()->walk([](Operation *op) {
     auto inner = dyn_cast<ForeachOp>(op);
