@@ -200,13 +200,17 @@ bool OverlapAnalysis::mayPrecede(Facts facts, Operation *loop,
 
 bool OverlapAnalysis::mayDiffer(const Facts &facts, ArrayRef<Poly> indices,
                                 Renamer &rename) {
+  Facts known = facts;
   for (const Poly &index : indices) {
     for (int64_t sign : {1, -1}) {
-      Facts apart = facts;
+      Facts apart = known;
       addGap(prover, apart, index, (index - rename(index)) * sign - 1);
       if (!prover.provesEmpty(apart))
         return true;
     }
+    // It is the same in both, which may decide the next, as in `y * n + x`.
+    for (int64_t sign : {1, -1})
+      addGap(prover, known, index, (index - rename(index)) * sign);
   }
   return false;
 }

@@ -95,8 +95,8 @@ static std::unique_ptr<llvm::MemoryBuffer> readSource(StringRef path,
     (void)report(llvm::createFileError(path, source.getError()));
     return nullptr;
   }
-  options.isMlir =
-      path == "-" || path.ends_with(".mlir") || isBytecode(**source);
+  options.isMlir = path == "-" || path.ends_with_insensitive(".mlir") ||
+                   isBytecode(**source);
   return std::move(*source);
 }
 

@@ -120,7 +120,7 @@ def compile(
     name, text = _read(source)
     options = _Options(
         name=os.fsencode(name),
-        is_mlir=language == "mlir" if language else name.endswith(".mlir"),
+        is_mlir=language == "mlir" if language else name.lower().endswith(".mlir"),
         defines=[_spell(macro, value) for macro, value in (defines or {}).items()],
         include_dirs=[os.fsencode(directory) for directory in include_dirs],
         arch=arch or "",

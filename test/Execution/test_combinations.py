@@ -1,7 +1,7 @@
 """Features that meet in unusual ways, reduced from generated programs."""
 
 import numpy as np
-from arrays import blank, numbers
+from arrays import blank, numbers, window
 from numpy.testing import assert_array_equal
 
 
@@ -47,3 +47,20 @@ def test_a_view_inside_its_array_ends_within_a_wide_access(build):
     build(source).f(a, b)
     expected[:2, :5] = a[2:, :5]
     assert_array_equal(b, expected)
+
+
+def test_windows_may_overlap_inside_tiles_that_do_not(build):
+    source = """
+    __co__ void f(global s32 [R, C] a, int rows, int n) {
+      parallel {y, x} by [rows, cdiv(n, 32)] : block, g by 8 : group {
+        own = a.subspan(24, 8).at(0, y * cdiv(n, 32) + x).subspan(3, 8).at(g, 0);
+        w = own.view(3, 8).from(1, (x * 16 + 7) % 11 - 3);
+        apply {i, j} in w.span if ((i + j) % 3 != 1) w.at(i, j) += 1;
+      }
+    }"""
+    a = numbers(24, 16)
+    expected, increments = a.copy(), np.indices((3, 8)).sum(0) % 3 != 1
+    for x, g in np.ndindex(2, 8):
+        expected[3 * g :, 8 * x :][:3, :8] += window(increments, (3, 8), (-1, [-4, 2][x]))
+    build(source).f(a, 1, 64)
+    assert_array_equal(a, expected)

@@ -82,6 +82,8 @@ public:
         rename(prover, [this](const Atom &leaf) { return varies(leaf); }) {}
 
   LogicalResult run(Obligations &obligations) {
+    if (hasOwnParent())
+      return success();
     if (!hasFixedShape())
       return checkNeighbours(obligations);
     if (!isChecked(first, firstIndices) || !isChecked(second, secondIndices))
@@ -116,6 +118,19 @@ private:
       return llvm::is_contained(level->getRegion(0).getArguments(),
                                 prover[id].value);
     });
+  }
+
+  /// Whether the windows lie in a span that each instance has to itself. That
+  /// is easier to prove than anything about the windows.
+  bool hasOwnParent() {
+    for (Value span = view.getBase(); getParentSpan(span); span = getParentSpan(span)) {
+      Access whole{span.getDefiningOp(), span, /*isWrite=*/true};
+      if (mentionsInstance(overlaps.getFootprint(whole).coordinates) &&
+          !overlaps.mayDiffer(*overlaps.getOverlap(whole, rename, whole),
+                              instance, rename))
+        return true;
+    }
+    return false;
   }
 
   /// As opposed to a single window, whose index is its origin.
