@@ -64,3 +64,24 @@ def test_windows_may_overlap_inside_tiles_that_do_not(build):
         expected[3 * g :, 8 * x :][:3, :8] += window(increments, (3, 8), (-1, [-4, 2][x]))
     build(source).f(a, 1, 64)
     assert_array_equal(a, expected)
+
+
+def test_a_producer_for_a_pipeline_of_one_iteration(build):
+    source = """
+    __co__ void f(global s8 [M, 64] a, global s8 [N, 64] b, global s32 [M, N] c) {
+      parallel row by cdiv(M, 128) : block
+        foreach col in cdiv(N, 256) {
+          acc = mma.fill 0;
+          foreach k in 1 : pipeline(2) {
+            ta = dma.copy a.subspan(128, 64).at(row, k) => shared;
+            tb = dma.copy b.subspan(256, 64).at(col, k) => shared;
+            mma.row.row acc, ta.data, tb.data;
+          }
+          mma.store acc, c.subspan(128, 256).at(row, col);
+        }
+    }"""
+    a, b, c = numbers(130, 64, dtype=np.int8), numbers(600, 64, dtype=np.int8), blank(130, 600)
+    kernels = build(source)
+    kernels.f(a, b, c)
+    assert_array_equal(c, a.astype(int) @ b.T)
+    assert "setmaxnreg" in kernels.ptx

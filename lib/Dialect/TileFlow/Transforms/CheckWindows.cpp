@@ -123,7 +123,8 @@ private:
   /// Whether the windows lie in a span that each instance has to itself. That
   /// is easier to prove than anything about the windows.
   bool hasOwnParent() {
-    for (Value span = view.getBase(); getParentSpan(span); span = getParentSpan(span)) {
+    for (Value span = view.getBase(); getParentSpan(span);
+         span = getParentSpan(span)) {
       Access whole{span.getDefiningOp(), span, /*isWrite=*/true};
       if (mentionsInstance(overlaps.getFootprint(whole).coordinates) &&
           !overlaps.mayDiffer(*overlaps.getOverlap(whole, rename, whole),

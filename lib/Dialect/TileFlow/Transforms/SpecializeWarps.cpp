@@ -287,8 +287,10 @@ static Value attachRings(const Pipeline &pipeline, const IRMapping &role) {
 
 static void buildProducer(const Pipeline &pipeline, const IRMapping &producer) {
   Value order = attachRings(pipeline, producer);
-  auto builder =
-      ImplicitLocOpBuilder::atBlockEnd(order.getLoc(), order.getParentBlock());
+  auto builder = ImplicitLocOpBuilder::atBlockEnd(
+      order.getLoc(),
+      producer.lookup(static_cast<Operation *>(pipeline.imports.front().op))
+          ->getBlock());
   for (const Channel &channel : pipeline.channels) {
     builder.setLoc(channel.imports.front()->getLoc());
     EventWaitOp::create(builder, channel.drained, order, /*cyclic=*/true);
