@@ -12,7 +12,8 @@ function(croq_instrument library pattern)
   add_library(${library}Fuzzed OBJECT EXCLUDE_FROM_ALL ${sources})
   target_compile_options(${library}Fuzzed PRIVATE
     ${sanitizers} -fsanitize=fuzzer-no-link -gline-tables-only ${ARGN})
-  set_target_properties(${library}Fuzzed PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  set_target_properties(${library}Fuzzed PROPERTIES
+    EXPORT_COMPILE_COMMANDS OFF CXX_COMPILER_LAUNCHER "")
   add_dependencies(${library}Fuzzed croq-headers)
 endfunction()
 
@@ -33,6 +34,7 @@ endfunction()
 add_library(fuzz-replay OBJECT Replay.cpp)
 add_library(fuzz-mutator OBJECT Mutator.cpp)
 croq_instrument(CroqFrontend "^(Condition|Diagnostics|Lexer|Macro|Parse|Preprocessor)")
+target_precompile_headers(CroqFrontendFuzzed PRIVATE ${croq_pch_headers})
 croq_instrument(CroqSimulator "^(Decoder|Floats|Instructions/|Kernel|Lexer|Parser|Types)" -fexceptions)
 
 croq_add_fuzzer(preprocessor FuzzPreprocessor.cpp CroqFrontend)

@@ -54,7 +54,9 @@ def tiled_array(scope, type, shape, is_writable, axes=None):
             program.numbers[symbol] if symbol else program.ragged(count, extent, granule)
         )
         symbols.append(symbol)
-    array = program.add_array(type, extents, symbols, is_writable)
+    # In a branch that never runs, a tile might always be outside a static array.
+    are_static = all(variable.bound.isdigit() for variables in axes for variable in variables)
+    array = program.add_array(type, extents, symbols, is_writable, may_be_static=are_static)
     if not is_writable:
         scope.kernel.inputs.append(array)
     return tile(array, shape, indices)

@@ -80,9 +80,12 @@ class Program(random.Random):
         extent = max(count, 1) * tile - self.choice([0, self.randrange(tile)])
         return -(-extent // granule) * granule if self.is_aligned else extent
 
-    def add_array(self, type, shape, symbols, is_writable, initial=None):
+    def add_array(self, type, shape, symbols, is_writable, initial=None, may_be_static=True):
         """`symbols` has the name of each extent that a loop's bound is written in, or None."""
-        name, is_static = self.name("out" if is_writable else "in"), self.chance(0.3)
+        name, is_static = (
+            self.name("out" if is_writable else "in"),
+            self.chance(0.3) and may_be_static,
+        )
         self.symbols.update(symbols)
         extents = [
             symbol or (extent if is_static else self.choice(["?", self.name("E")]))
