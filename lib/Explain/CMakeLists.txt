@@ -6,6 +6,7 @@ croq_add_library(CroqExplain
   Instructions.cpp
   Kernels.cpp
   Page.cpp
+  PEArrays.cpp
   Schedule.cpp
   SharedMemory.cpp
   Statements.cpp

@@ -18,6 +18,7 @@ struct Section {
 static constexpr Section kSections[] = {
     {"kernels", "Registers and occupancy", writeKernels},
     {"statements", "Statements", writeStatements},
+    {"pes", "PE arrays", writePEArrays},
     {"views", "Views", writeViews},
     {"shared", "Shared memory", writeSharedMemory},
     {"timeline", "Timeline", writeTimelines},

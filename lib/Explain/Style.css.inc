@@ -100,6 +100,12 @@ svg .start { text-anchor: start; } svg .end { text-anchor: end; }
 .edge { fill: none; stroke: var(--text); stroke-width: 1.5; }
 .outside { fill: var(--outside); }
 .tile { fill: var(--muted); fill-opacity: .13; stroke: var(--muted); stroke-width: .6; }
+.pe { fill: var(--panel); stroke: var(--muted); rx: 6px; }
+.wire, .tip { --ink: color-mix(in srgb, var(--colour) 70%, var(--text)); }
+.wire { fill: none; stroke: var(--ink); stroke-width: 2; }
+.wire.far { stroke-dasharray: 6 3; } .wire.gap { stroke-dasharray: 2 3; }
+.tip { fill: var(--ink); }
+.port { fill: var(--text); }
 .used { fill: var(--accent); fill-opacity: .3; stroke: var(--accent); }
 
 @media (max-width: 640px) {

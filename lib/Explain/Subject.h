@@ -78,6 +78,7 @@ void readInstructions(llvm::StringRef ptx, llvm::StringRef name,
 // The sections. One that writes nothing is left out; see Page.cpp.
 void writeKernels(Html &html, const Subject &subject);
 void writeStatements(Html &html, const Subject &subject);
+void writePEArrays(Html &html, const Subject &subject);
 void writeViews(Html &html, const Subject &subject);
 void writeSharedMemory(Html &html, const Subject &subject);
 void writeTimelines(Html &html, const Subject &subject);

@@ -303,3 +303,50 @@ def test_the_input_is_not_overwritten(tmp_path):
     result, output = run(tmp_path / "kernel.html")
     assert "would overwrite the input" in result.stderr
     assert output.read_text() == WINDOWS
+
+
+def wires(page):
+    """For each colour, the PEs at both ends of each wire; None stands for memory."""
+    svg = section(page, "pes").find(".//div/svg")
+    pes = boxes(svg, "pe")
+
+    def find(x, y):
+        touching = (
+            number
+            for number, (left, top, width, height) in enumerate(pes)
+            if left <= x <= left + width and top <= y <= top + height
+        )
+        return next(touching, None)
+
+    found = {}
+    for path in svg.iter("path"):
+        kind, colour, *_ = path.get("class").split()
+        if kind == "wire":
+            points = [float(number) for number in re.findall(r"[\d.]+", path.get("d"))]
+            found.setdefault(colour, set()).add((find(*points[:2]), find(*points[-2:])))
+    return found
+
+
+def test_a_line_of_pes(explain):
+    page = explain("""
+        __co__ void fir(f32 [N] x, f32 [3] w, f32 [M] y) {
+          foreach {i, j} in [M, 3] : unfold(j) y.at(i) += x.at(i + j) * w.at(j);
+        }""")
+    assert rows(section(page, "pes")) == [
+        ["x", "read", "none: each access goes to memory"],
+        ["w", "read", "stays in a register"],
+        ["y", "read and written", "moves 1 along j in 1 step, by shuffles"],
+    ]
+    assert wires(page) == {"c2": {(None, 0), (0, 1), (1, 2), (2, None)}}
+    assert "PE 2 starts at step 2" in text(section(page, "pes"))
+
+
+def test_a_grid_of_pes(explain):
+    source = (EXAMPLES / "systolic_matmul.co").read_text()
+    assert wires(explain(source.replace(", 8)", ", 2)"))) == {
+        "c0": {(None, 0), (0, 1), (None, 2), (2, 3)},
+        "c1": {(None, 0), (0, 2), (None, 1), (1, 3)},
+    }
+    large = section(explain(source.replace(", 8)", ", 32)")), "pes")
+    assert len(boxes(large, "pe")) == 4 * 8
+    assert [row[2].split(" by ")[1] for row in rows(large)[:2]] == ["shuffles", "shared memory"]
