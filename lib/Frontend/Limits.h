@@ -26,6 +26,8 @@ constexpr unsigned kMaxNesting = 256;
 constexpr unsigned kMaxExprHeight = 1024;
 /// Members of a shape or tuple.
 constexpr unsigned kMaxTupleSize = 32;
+/// Each call is compared with each `#pragma croq intrinsic`.
+constexpr size_t kMaxIntrinsics = 256;
 
 } // namespace croq::frontend
 

@@ -250,6 +250,9 @@ void Preprocessor::processCroqPragma(Directive directive) {
     prefix += "::";
   if (StringRef(prefix).starts_with("croq::"))
     diags.error(words[3].loc) << "the namespace 'croq' is reserved";
+  if (result.intrinsics.size() == kMaxIntrinsics)
+    diags.error(words[0].loc)
+        << "more than " << kMaxIntrinsics << " intrinsic pragmas";
   result.intrinsics.push_back({std::move(prefix), result.tokens.size()});
 }
 

@@ -28,10 +28,12 @@ std::string frontend::quoteForCpp(StringRef text) {
 }
 
 std::string frontend::writeLineMarker(Location loc) {
+  // Or a long line with many calls would give text of quadratic size.
+  constexpr unsigned kMaxColumn = 256;
   auto place = loc->findInstanceOf<FileLineColLoc>();
   return "\n#line " + std::to_string(place.getLine()) + " " +
          quoteForCpp(place.getFilename()) + "\n" +
-         std::string(place.getColumn() - 1, ' ');
+         std::string(std::min(place.getColumn(), kMaxColumn) - 1, ' ');
 }
 
 std::string frontend::writeDefinitions(ArrayRef<std::string> defines) {
@@ -115,9 +117,15 @@ const char *Rewriter::getEnd(const Token &token) {
 
 LogicalResult Rewriter::editFunctions(ArrayRef<Token> tokens,
                                       FunctionWriter write) {
+  const Token *blockEnd = tokens.begin();
   for (const Token *next = tokens.begin(); next != tokens.end();) {
     if (next->is("__cok__") && mode == RewriteAs::Cpp) {
-      const char *end = getEnd(takeBracketed({next + 1, tokens.end()}).back());
+      if (next < blockEnd)
+        return diags.error(next->loc) << "'__cok__' blocks do not nest";
+      if (!next[1].is("{"))
+        return diags.error(next->loc) << "expected '{' after '__cok__'";
+      blockEnd = takeBracketed({next + 1, tokens.end()}).end();
+      const char *end = getEnd(blockEnd[-1]);
       edits[end - 1] = {end, std::string(end - 1, end) + " CROQ_END_DEVICE"};
     }
     if (!next->is("__co__")) {
