@@ -41,7 +41,8 @@ def measure_in_turns(*actions: Callable[[], object]) -> list[float]:
 
 def compare(example: str, peer: str, arguments: tuple[int, ...], scratch: Path) -> float:
     source = EXAMPLES / example
-    command = [TOOLS / "croq", "build", source, "--arch=sm_90a", "-o", scratch / "out.cubin"]
+    command: list[str | Path] = [TOOLS / "croq", "build", source, "--arch=sm_90a"]
+    command += ["-o", scratch / "out.cubin"]
     ours, theirs, cold = measure_in_turns(
         lambda: croq.compile(source, arch="sm_90a", device="sim").cubin,
         functools.partial(getattr(module("triton_peers.offline"), peer), *arguments),
