@@ -60,6 +60,19 @@ SmallVector<const JumpStmt *> croq::frontend::findReturns(Stmts stmts) {
   return returns;
 }
 
+/// Whether every way through `stmts` has a `wait` that names `name`.
+static bool alwaysWaits(Stmts stmts, StringRef name) {
+  return llvm::any_of(stmts, [&](const Stmt *stmt) {
+    if (const auto *signal = dyn_cast<SignalStmt>(stmt))
+      return !signal->isTrigger &&
+             llvm::is_contained(llvm::map_range(signal->operands, getBareName),
+                                name);
+    return isa<IfStmt, BlockStmt, WithStmt>(stmt) &&
+           llvm::all_of(getBodies(stmt),
+                        [&](Stmts body) { return alwaysWaits(body, name); });
+  });
+}
+
 namespace {
 class FutureScanner {
 public:
@@ -67,7 +80,7 @@ public:
     scopes.emplace_back();
     for (const Stmt *stmt : stmts) {
       llvm::TypeSwitch<const Stmt *>(stmt)
-          .Case<AssignStmt, ExprStmt, SignalStmt, RotateStmt, JumpStmt>(
+          .Case<AssignStmt, ExprStmt, SignalStmt, RotateStmt, JumpStmt, IfStmt>(
               [&](auto *typed) { scan(*typed); });
       for (Stmts body : getBodies(stmt))
         scan(body);
@@ -139,6 +152,17 @@ private:
   void scan(const RotateStmt &stmt) {
     for (const Expr *operand : stmt.operands)
       variables.insert(lookup(operand));
+  }
+
+  /// Each branch may have a wait of its own.
+  void scan(const IfStmt &stmt) {
+    if (stmt.elseBody.empty())
+      return;
+    for (auto &scope : scopes)
+      for (auto &[name, transfer] : scope)
+        if (pending.contains(transfer) && alwaysWaits(stmt.thenBody, name) &&
+            alwaysWaits(stmt.elseBody, name))
+          variables.insert(transfer);
   }
 
   /// It may skip the wait.

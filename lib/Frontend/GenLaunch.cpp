@@ -30,6 +30,8 @@ void IRGen::applyLaunchAttribute(LaunchOptionsOp options,
                                  const ast::Modifier &attribute) {
   auto guard = at(attribute.name.loc);
   ast::Exprs args = attribute.args;
+  if (attribute.name.is("launch_bounds"))
+    options->setLoc(loc());
   if (attribute.name.is("maxnreg")) {
     if (succeeded(checkArity("maxnreg", args.size(), 1)))
       options.setMaxRegistersAttr(emitLaunchLimit(args[0], false));

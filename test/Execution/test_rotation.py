@@ -327,3 +327,16 @@ def test_an_array_of_fragments_in_apply(kernels, doubled):
     expected[doubled] *= 2
     expected[2 - doubled] += expected[1]
     assert_array_equal(a, expected)
+
+
+def test_each_branch_may_wait(build):
+    kernels = build("""__co__ void f(global s32 [4] a, global s32 [1] b, int n) {
+      parallel by 1 : block {
+        f = dma.copy.async a => shared;
+        if (n > 0) { wait f; b.at(0) = f.data.at(1); } else { wait f; b.at(0) = f.data.at(2); }
+      }
+    }""")
+    a, b = np.int32([5, 6, 7, 8]), np.int32([0])
+    for n, expected in (1, 6), (0, 7):
+        kernels.f(a, b, n)
+        assert b[0] == expected

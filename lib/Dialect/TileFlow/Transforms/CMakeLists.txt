@@ -31,6 +31,7 @@ croq_add_library(CroqTileFlowTransforms
   InsertProxyFences.cpp
   LaunchHostFragments.cpp
   LaunchOptions.cpp
+  KnownScalars.cpp
   LoopTransfers.cpp
   LowerFutureVariables.cpp
   LowerFutures.cpp

@@ -36,7 +36,8 @@ static FailureOr<Operation *> findConsumer(Operation *producer, Value future) {
     return emitConflict(
         consumer,
         "a future is consumed exactly once, so this cannot be in a "
-        "loop or under a condition that the operation is not in",
+        "loop or under a condition that the operation is not in; wait outside "
+        "it, or declare the future with 'dma.any'",
         producer, "the operation starts here");
   return consumer;
 }

@@ -157,7 +157,7 @@ private:
 
   /// The last wait or barrier before `op`, if it is in the same block.
   Operation *findLastStop(Operation *op) {
-    auto next = llvm::partition_point(
+    Operation **next = llvm::partition_point(
         stops, [&](Operation *stop) { return precedes(stop, op); });
     return next != stops.begin() && next[-1]->getBlock() == op->getBlock()
                ? next[-1]

@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "EventChecks.h"
+#include "KnownScalars.h"
 #include "Valuation.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -54,7 +55,9 @@ public:
          const BitVector &left)
       : context(context), relevant(relevant), rounds(rounds),
         thread(left.find_first()), trace{left, {}},
-        values(context.prover, [this](Value value) { return ask(value); }) {}
+        scalars([this](Value value) { return ask(value); }),
+        values(context.prover,
+               [this](Value value) { return scalars.evaluate(value); }) {}
 
   /// The trace of the first thread that is left, and of all like it.
   Trace run() {
@@ -64,6 +67,8 @@ public:
 
 private:
   std::optional<int64_t> ask(Value value) {
+    if (const Poly *index = values.lookup(value))
+      return index->getConstant();
     if (context.threads.getVariance(value) == Level::Block)
       return std::nullopt;
     const auto &known = context.threads.evaluate(value);
@@ -88,7 +93,7 @@ private:
     add(Step::Optional, nullptr).truth = std::move(truth);
     llvm::SaveAndRestore inner(scope, std::optional(position));
     llvm::SaveAndRestore counts(waited);
-    body();
+    scalars.mayRun(body);
     trace.steps[position].end = trace.steps.size();
   }
 
@@ -99,6 +104,10 @@ private:
   }
 
   void visit(Operation *op) {
+    if (auto load = dyn_cast<memref::LoadOp>(op))
+      return scalars.load(load);
+    if (auto store = dyn_cast<memref::StoreOp>(op))
+      return scalars.store(store);
     ++visits;
     if (auto wait = dyn_cast<EventWaitOp>(op))
       return visitWait(wait);
@@ -166,6 +175,7 @@ private:
   }
 
   void addRest(Operation *loop) {
+    scalars.forgetStoresIn(loop);
     loop->walk([&](EventTriggerOp trigger) { add(Step::Endless, trigger); });
   }
 
@@ -174,6 +184,7 @@ private:
   int64_t rounds;
   unsigned thread;
   Trace trace;
+  KnownScalars scalars;
   Valuation values;
   DenseSet<Value> asked;
   std::optional<size_t> scope;
@@ -217,7 +228,7 @@ private:
   using BarrierKey = std::pair<Operation *, SmallVector<int64_t, 2>>;
 
   bool buildTraces() {
-    OpSet relevant;
+    SmallVector<Operation *> synchronising;
     int64_t slots = 1;
     context.launch.walk([&](Operation *op) {
       if (auto events = dyn_cast<EventAllocOp>(op)) {
@@ -230,9 +241,10 @@ private:
       auto barrier = dyn_cast<BarrierOp>(op);
       if (isa<EventWaitOp, EventTriggerOp>(op) ||
           (barrier && barrier.getLevel() <= Level::Block))
-        while (op != context.launch && relevant.insert(op).second)
-          op = op->getParentOp();
+        synchronising.push_back(op);
     });
+    OpSet relevant;
+    addControlSlice(synchronising, relevant);
     // Twice around the ring shows whether slots are handed back.
     BitVector left(context.threads.getThreadCount().value_or(1), true);
     while (left.any() && traces.size() < kMaxTraces) {

@@ -52,11 +52,12 @@ static LogicalResult resolveLevels(ParallelOp parallel, Level outer) {
     parallel.setLevel(inferLevel(parallel, outer));
   Level level = parallel.getLevel();
   if (level <= outer || (outer == Level::Warpgroup && level == Level::Warp))
-    return emitConflict(
-        parallel,
-        "a '" + getSpelling(level) + "' level cannot be inside a '" +
-            getSpelling(outer) + "' level",
-        parallel->getParentOfType<ParallelOp>(), "the outer level is here");
+    return emitConflict(parallel->getParentOfType<ParallelOp>(),
+                        "a '" + getSpelling(outer) + "' level cannot hold a '" +
+                            getSpelling(level) +
+                            "' level; the order is 'cluster', 'block', "
+                            "'group-4' or 'group', 'thread'",
+                        parallel, "the inner level is here");
   if ((level == Level::Warpgroup || level == Level::Cluster) &&
       !getArch(parallel).hasWgmma)
     return emitError(parallel.getLoc())

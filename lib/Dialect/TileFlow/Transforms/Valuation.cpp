@@ -13,8 +13,8 @@ Poly Valuation::get(const Poly &poly) {
   return prover.substitute(poly, [&](AtomId id) -> std::optional<Poly> {
     if (prover[id].kind != Atom::Opaque || !prover[id].value)
       return std::nullopt;
-    if (auto known = indices.find(prover[id].value); known != indices.end())
-      return known->second;
+    if (const Poly *known = lookup(prover[id].value))
+      return *known;
     return oracle ? oracle(prover[id].value) : std::nullopt;
   });
 }

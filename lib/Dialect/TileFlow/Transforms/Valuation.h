@@ -17,6 +17,10 @@ public:
       : prover(prover), oracle(std::move(oracle)) {}
 
   void set(mlir::Value index, const Poly &value) { indices[index] = value; }
+  const Poly *lookup(mlir::Value index) const {
+    auto known = indices.find(index);
+    return known == indices.end() ? nullptr : &known->second;
+  }
   void unset(mlir::Value index) { indices.erase(index); }
 
   Poly get(const Poly &poly);
