@@ -92,3 +92,22 @@ def test_mixed_scalars_and_spellings(kernels):
     assert (total[0], flag[0]) == (-257.5, 1)
     kernels.open_range(a)
     assert a.tolist() == [111, 1, 2, 3]
+
+
+def test_limits_that_are_lifted(build):
+    kernels = build("""__co__ void f(global s32 [2, 4] a, global s32 [2, 4] b, global f32 [64] c) {
+      parallel p by [2, 1] : block {
+        row = dma.copy a.chunkat(p(0), _).sqz() => local;
+        foreach i in |row.span| : unroll(8) b.at(p(0), i) = row.at(i);
+        foreach i in [a.span / {4, 4}] b.at(0, 0) = 0;
+      }
+      parallel g by 1 : group-4 {
+        frag f32 [64] v {1.5f};
+        all_reduce_sum(v);
+        copy(c, v);
+      }
+    }""")
+    b, c = blank(2, 4), blank(64, dtype="f4")
+    kernels.f(numbers(2, 4), b, c)
+    assert_array_equal(b, numbers(2, 4))
+    assert_array_equal(c, 1.5)

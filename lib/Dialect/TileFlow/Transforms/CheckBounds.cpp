@@ -502,6 +502,11 @@ private:
   }
 
   bool checkTma(Operation *op, Value global) {
+    if (!getArch(op).hasTma) {
+      reportError(op) << "TMA needs sm_90a, but the target is "
+                      << getArch(op).name << "; use 'dma.copy'";
+      return false;
+    }
     std::optional<std::string> obstacle = findTmaObstacle(prover, op, global);
     if (obstacle)
       reportError(op) << "TMA cannot move this view: " << *obstacle

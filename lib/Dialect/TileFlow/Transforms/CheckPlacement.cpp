@@ -113,9 +113,6 @@ static LogicalResult checkOp(Operation *op) {
       if (!isa<ParallelOp>(parent) && !parent->hasAttr(kEndsThreadsAttr))
         return emitError(op->getLoc(), "an event cannot be declared inside a "
                                        "loop or under a condition");
-  if (isa<TmaLoadOp, TmaStoreOp>(op) && !getArch(op).hasTma)
-    return emitError(op->getLoc()) << "TMA needs sm_90a, but the target is "
-                                   << getArch(op).name << "; use 'dma.copy'";
   auto loop = dyn_cast<ForeachOp>(op);
   if (loop && loop.getPipeline() && !isInKernel(op))
     return emitError(op->getLoc(),
