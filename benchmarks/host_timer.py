@@ -1,18 +1,20 @@
-"""Wall time on the host."""
+"""Time on the host."""
 
 import statistics
 import time
 from collections.abc import Callable
 
 
-def measure(action: Callable[[], object], runs: int) -> list[float]:
+def measure(
+    action: Callable[[], object], runs: int, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """Seconds for each of `runs` runs, after one to warm up."""
     action()
     samples = []
     for _ in range(runs):
-        start = time.perf_counter()
+        start = clock()
         action()
-        samples.append(time.perf_counter() - start)
+        samples.append(clock() - start)
     return samples
 
 

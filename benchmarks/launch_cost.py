@@ -1,5 +1,6 @@
 """Host time of a call, with all its checks, down to a driver that does nothing.
 
+No call blocks, so it is the thread's CPU time, which other processes disturb little.
 Arguments choose among the cases of cases.py.
 """
 
@@ -9,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
 from collections.abc import Callable
 from pathlib import Path
@@ -58,14 +60,16 @@ def run_case(case: Case, toolchain: Toolchain, context: croq.Context, loop: ctyp
     pointers = pointer_array([ctypes.addressof(value) for value in values])
     entry = ctypes.c_void_p(function.entry)
     samples = measure(
-        lambda: context.check(loop.repeat(entry, context.handle, pointers, CALLS)), RUNS
+        lambda: context.check(loop.repeat(entry, context.handle, pointers, CALLS)),
+        RUNS,
+        time.thread_time,
     )
     report(f"{case.name}, from C", samples, 1e6 / CALLS, "us")
     time_calls(f"{case.name}, from Python", lambda: function(*arguments))
 
 
 def time_calls(label: str, call: Callable[[], object]) -> None:
-    samples = measure(lambda: timeit.timeit(call, number=PYTHON_CALLS), RUNS)
+    samples = measure(lambda: timeit.timeit(call, number=PYTHON_CALLS), RUNS, time.thread_time)
     report(label, samples, 1e6 / PYTHON_CALLS, "us")
 
 

@@ -118,5 +118,6 @@ svg .start { text-anchor: start; } svg .end { text-anchor: end; }
   .notes { grid-column: 1 / 4; margin: 3px 8px 9px; padding: 6px 8px; }
   .scroll th { white-space: normal; }
 }
+@media (min-width: 900px) { .scroll > svg { max-width: 100%; height: auto; } }
 @media print { nav { position: static; } }
 )css"
