@@ -6,14 +6,13 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import croq
 from cases import CASES
-from cases.base import HOPPER, Case, Size, Variant
+from cases.base import EXAMPLES, HOPPER, Case, Size
 from croq.library import Library
 from croq.testing import CompileError, Program, Toolchain
 from problems import NumPyArrays, Problem
@@ -29,12 +28,24 @@ SYNCHRONISATION = re.compile(
 )
 LINE = re.compile(rb"\.loc\s+\d+ (\d+)")
 
-# Beside a case's own small sizes: a loop goes around its ring, and a block takes a second tile.
+# Beside a case's own small sizes: a loop goes around its ring, runs both inside the array and at
+# its edge, and a block takes a second tile.
 SIZES: dict[str, list[Size]] = {
-    "gemm_f16": [(1152, 8, 64)],
-    "gemm_fp8_blocks": [(128, 128, 1024), (1152, 128, 512)],
+    "gemm_f16": [(768, 256, 64)],
+    "gemm_plain": [(1152, 8, 64)],
+    "gemm_fp8_blocks": [(132, 128, 1024), (1152, 128, 512)],
     "attention_128": [(9, 8)],
+    "paged_decode": [(1, 8256)],
+    "stencil3d": [(136, 12, 384)],
 }
+# For the examples that are no benchmark: the shapes of each function's f32 arguments.
+SHAPES: dict[str, dict[str, list[Size]]] = {
+    "systolic_conv.co": {"fir": [(607,), (8,), (600,)], "conv3x3": [(12, 40), (3, 3), (10, 38)]},
+    "systolic_matmul.co": {"matmul": [(19, 21), (21, 17), (19, 17)]},
+    "with_cpp.co": {"activate": [(1000,)]},
+}
+
+Call = tuple[str, Sequence[Any]]
 
 
 class Mutant(NamedTuple):
@@ -47,7 +58,6 @@ class Mutant(NamedTuple):
 
 def make_mutants(program: Program) -> Iterator[Mutant]:
     """Blanks out instructions of the fast variant, which a library holds as text."""
-    program = replace(program, flags=["--line-info"])
     image, ptx = program.emit("shared").read_bytes(), program.emit("ptx").read_bytes()
     offset = image.index(ptx)
     for match in SYNCHRONISATION.finditer(ptx):
@@ -59,25 +69,34 @@ def make_mutants(program: Program) -> Iterator[Mutant]:
         )
 
 
-def load(image: bytes, case: Case) -> croq.Function:
-    return Library(image, croq.Context("sim")).functions[case.function]
+def load(image: bytes) -> Library:
+    return Library(image, croq.Context("sim"))
 
 
-def make_calls(case: Case, function: croq.Function) -> list[list[Any]]:
+def find_case(source: str) -> Case | None:
+    cases = (case for case in CASES.values() if any(k.source == source for k in case.kernels))
+    return next(cases, None)
+
+
+def make_calls(source: str, library: Library) -> list[Call]:
+    case, arrays = find_case(source), NumPyArrays()
+    if case is None:
+        return [(name, [*map(arrays.normal, shapes)]) for name, shapes in SHAPES[source].items()]
+    parameters = library.functions[case.function].parameters
     sizes = [*case.tiny_sizes, *SIZES.get(case.name, [])]
-    calls = [Problem(case, function.parameters, size, NumPyArrays()).sets[0] for size in sizes]
+    calls = [Problem(case, parameters, size, arrays).sets[0] for size in sizes]
     if case.function == "attention":
         # In place and with no keys, only the last barrier keeps the output off the queries.
         queries, keys = calls[0][0].copy(), calls[0][1][:, :0]
         calls.append([queries, keys, keys, queries])
-    return calls
+    return [(case.function, arguments) for arguments in calls]
 
 
-def run(function: croq.Function, calls: Sequence[Sequence[Any]]) -> str:
+def run(library: Library, calls: Sequence[Call]) -> str:
     """The simulator's first report, or an empty string."""
-    for arguments in calls:
+    for name, arguments in calls:
         try:
-            function(*arguments)
+            library.functions[name](*arguments)
         except croq.Error as error:
             # A call that is refused at entry has shown nothing.
             if "kernel '" in str(error):
@@ -85,25 +104,17 @@ def run(function: croq.Function, calls: Sequence[Sequence[Any]]) -> str:
     return ""
 
 
-def delete_each(case: Case, program: Program) -> Iterator[tuple[Mutant, str]]:
-    """Each mutant of a program, with its report."""
-    program = replace(program, flags=["--line-info"])
-    function = load(program.emit("shared").read_bytes(), case)
-    calls = make_calls(case, function)
-    if report := run(function, calls):
-        sys.exit(f"error: {program.source} is reported as it is: {report}")
+def delete_each(toolchain: Toolchain, source: str, arch: str) -> Iterator[tuple[Mutant, str]]:
+    """Each mutant of an example, with its report."""
+    case = find_case(source)
+    defines = case.defines if case else None
+    program = Program(toolchain, EXAMPLES / source, arch, defines, ["--line-info"])
+    library = load(program.emit("shared").read_bytes())
+    calls = make_calls(source, library)
+    if report := run(library, calls):
+        sys.exit(f"error: {source} is reported as it is: {report}")
     for mutant in make_mutants(program):
-        yield mutant, run(load(mutant.image, case), calls)
-
-
-def list_variants(names: Sequence[str]) -> Iterator[tuple[Case, Variant]]:
-    """Each example once, as it stands."""
-    seen = set()
-    for case in CASES.values():
-        for variant in case.variants:
-            if variant.source not in seen and (not names or variant.source in names):
-                seen.add(variant.source)
-                yield case, variant
+        yield mutant, run(load(mutant.image), calls)
 
 
 def main() -> None:
@@ -111,22 +122,23 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="files in examples/ (default: all)")
     parser.add_argument("--store", type=Path, help="a directory that keeps what is compiled")
     options = parser.parse_args()
-    if unknown := set(options.names) - {variant.source for _, variant in list_variants([])}:
-        parser.error(f"no case has {', '.join(sorted(unknown))}")
+    sources = options.names or sorted(path.name for path in EXAMPLES.glob("*.co"))
+    if unknown := [source for source in sources if not find_case(source) and source not in SHAPES]:
+        parser.error(f"no arguments are known for {', '.join(unknown)}")
     os.environ["CROQ_SIM_SANITIZE"] = "1"
     reported = total = 0
     with tempfile.TemporaryDirectory() as scratch:
         toolchain = Toolchain(options.store or Path(scratch))
-        for (case, variant), arch in product(list_variants(options.names), [HOPPER, "sm_80"]):
+        for source, arch in product(sources, [HOPPER, "sm_80"]):
             try:
-                deletions = list(delete_each(case, variant.program(toolchain, arch)))
+                deletions = list(delete_each(toolchain, source, arch))
             except CompileError:
                 # Some examples need Hopper.
                 if arch == HOPPER:
                     raise
                 continue
             missed = [mutant for mutant, report in deletions if not report]
-            print(f"{variant} {arch}: {len(deletions) - len(missed)} of {len(deletions)}")
+            print(f"{source} {arch}: {len(deletions) - len(missed)} of {len(deletions)}")
             for mutant in missed:
                 print(f"  not reported: line {mutant.line}: {mutant.instruction}")
             reported += len(deletions) - len(missed)

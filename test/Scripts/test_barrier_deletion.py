@@ -16,8 +16,7 @@ import barrier_deletion
     ],
 )
 def test_each_deletion_is_reported_at_a_source_line(toolchain, source, arch, kinds):
-    ((case, variant),) = barrier_deletion.list_variants([source])
-    deletions = list(barrier_deletion.delete_each(case, variant.program(toolchain, arch)))
+    deletions = list(barrier_deletion.delete_each(toolchain, source, arch))
     for kind in kinds.split():
         assert any(mutant.instruction.startswith(kind) for mutant, _ in deletions), kind
     for mutant, report in deletions:
