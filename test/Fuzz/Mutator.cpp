@@ -35,8 +35,8 @@ static constexpr std::string_view kNumbers[] = {"0",
 static Pieces findWords(std::string_view text) {
   auto isLetter = [](unsigned char c) { return std::isalnum(c) || c == '_'; };
   Pieces words;
-  for (auto end = text.begin(); end != text.end();) {
-    auto begin = std::find_if(end, text.end(), isLetter);
+  for (const auto *end = text.begin(); end != text.end();) {
+    const auto *begin = std::find_if(end, text.end(), isLetter);
     end = std::find_if_not(begin, text.end(), isLetter);
     words.emplace_back(begin, end);
   }
