@@ -115,7 +115,7 @@ def test_each_step_runs_when_first_needed_and_with_no_c_compiler(monkeypatch):
 @pytest.mark.parametrize("example", ["gemm_hopper", "gemm_plain", "softmax", "stencil"])
 def test_the_first_step_gives_the_kernels_that_the_host_code_launches(example):
     program = croq.compile(GEMM.with_stem(example), device="sim")._program
-    whole = _compiler.compile_variant(program.kernels["bytecode"], program.options, "fast")
+    whole = _compiler.compile_variant(program.kernels["bytecode"], program.options, "fast", b"")
     assert whole["ptx"] == program.kernels["ptx"]
 
 
