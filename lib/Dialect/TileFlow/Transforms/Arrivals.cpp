@@ -51,8 +51,17 @@ SmallVector<int64_t> tileflow::getExpectedArrivals(ThreadAnalysis &threads,
   });
 }
 
+LogicalResult tileflow::checkHasTrigger(Operation *events) {
+  if (events->use_empty() ||
+      llvm::any_of(events->getUsers(), llvm::IsaPred<EventTriggerOp>))
+    return success();
+  return emitConflict(*events->user_begin(),
+                      "this waits forever: nothing triggers " +
+                          describeEvent(events->getResult(0)),
+                      events, "the event is declared here");
+}
+
 std::string tileflow::describeEvent(Value events) {
-  std::optional<StringRef> name =
-      events.getDefiningOp<EventAllocOp>().getName();
-  return name ? "'" + name->str() + "'" : "the event";
+  auto name = events.getDefiningOp()->getAttrOfType<StringAttr>("name");
+  return name ? "'" + name.str() + "'" : "the event";
 }

@@ -19,6 +19,9 @@ int64_t getArrivalWeight(EventTriggerOp trigger);
 llvm::SmallVector<int64_t> getExpectedArrivals(ThreadAnalysis &threads,
                                                EventAllocOp events);
 
+/// For the op that declares events, if they do not start ready.
+mlir::LogicalResult checkHasTrigger(mlir::Operation *events);
+
 /// The users of an array of events that are of one kind.
 template <typename OpT>
 llvm::SmallVector<OpT> getUsers(EventAllocOp events) {

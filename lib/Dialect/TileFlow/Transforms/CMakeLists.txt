@@ -57,6 +57,7 @@ croq_add_library(CroqTileFlowTransforms
   SpecializeWarps.cpp
   StageStores.cpp
   SynchronizeClusters.cpp
+  TmaRules.cpp
   Valuation.cpp
   WidenWindows.cpp
 

@@ -4,8 +4,8 @@
 #include "Overflow.h"
 #include "PassDetail.h"
 #include "Spelling.h"
+#include "TmaRules.h"
 #include "Valuation.h"
-#include "croq/Analysis/Tma.h"
 #include "croq/Dialect/TileFlow/IR/Assertions.h"
 #include "croq/Dialect/TileFlow/IR/ForeignOps.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -59,22 +59,6 @@ static void reserveRoom(AllocOp alloc) {
                            IndexEmitter(prover, builder).emitFolded(size));
   IRRewriter(builder).replaceOpWithNewOp<ReshapeOp>(alloc, type, used,
                                                     alloc.getDynamicExtents());
-}
-
-/// TMA moves boxes of static shape. Where only the shared side has one, a
-/// window of that shape on the global side moves the same elements.
-static void takeSharedShape(TransferOpInterface op) {
-  bool isLoad = isa<TmaLoadOp>(op);
-  OpOperand &global = op->getOpOperand(isLoad ? 0 : 1);
-  Value shared = isLoad ? op.getDest() : op.getSource();
-  if (getSpanType(global.get()).hasStaticShape() ||
-      !getSpanType(shared).hasStaticShape())
-    return;
-  ImplicitLocOpBuilder builder(op.getLoc(), op);
-  global.set(buildWindow(builder, global.get(),
-                         buildExtents(builder, op.getLoc(), shared)));
-  if (Value future = op.getFuture())
-    future.setType(FutureType::get(op.getEngine(), op.getDest().getType()));
 }
 
 namespace {
@@ -150,8 +134,11 @@ private:
               arith::FloorDivSIOp, arith::DivUIOp, arith::RemUIOp>(
             [&](Operation *) { checkDivisor(op); })
         .Case<SliceOp, ViewOp, TileOp, ReshapeOp, AllocOp, ChunkExtentOp,
-              ForeachOp, AssertOp, LaunchOp, NamedBarrierOp, TmaLoadOp,
-              TmaStoreOp, ReduceOp>([&](auto typed) { checkOp(typed); })
+              ForeachOp, AssertOp, LaunchOp, NamedBarrierOp, ReduceOp>(
+            [&](auto typed) { checkOp(typed); })
+        .Case<TmaLoadOp, TmaStoreOp>([&](auto transfer) {
+          hasError |= failed(checkTmaRules(prover, obligations, transfer));
+        })
         .Case<ScanOp, FragmentCopyOp>([&](auto typed) {
           checkSameShape(op, prover.getShape(typed.getSource()),
                          typed.getDest());
@@ -458,62 +445,6 @@ private:
     for (Value result : {Value(reduce.getDest()), Value(reduce.getPosition())})
       if (result && !reduce.getPartial())
         checkSameShape(reduce, kept, result);
-  }
-
-  /// A store falls back on ordinary stores instead.
-  void checkOp(TmaStoreOp store) { checkTma(store, store.getDest()); }
-
-  void checkOp(TmaLoadOp load) {
-    if (!checkTma(load, load.getSource()))
-      return;
-    ViewChain chain(prover, load.getSource());
-    Poly column =
-        chain.locate(Polys(chain.getShape().size())).coordinates.back();
-    int64_t multiple =
-        kTmaGlobalAlignment / chain.getRootType().getElementBytes();
-    if (require(
-            load, {-prover.mod(column, multiple)},
-            "a TMA tile must start at a multiple of 16 bytes in its row, but "
-            "starts at element {0}",
-            {column}))
-      reportError(load)
-          << "cannot tell before the launch that this tile starts at a "
-             "multiple "
-             "of 16 bytes in its row, as TMA needs; use 'dma.copy'";
-  }
-
-  /// The launcher checks those that are not static.
-  void checkTmaStrides(Operation *op, const ViewChain &chain) {
-    Polys strides = chain.getMemoryStrides();
-    strides.pop_back();
-    for (auto [stride, extent] : llvm::zip(strides, chain.getMemoryShape())) {
-      Poly bytes = stride * chain.getRootType().getElementBytes();
-      if (bytes.getConstant() && extent.getConstant() > 1)
-        obligations.require(
-            op, {op->getLoc(),
-                 {-prover.mod(bytes, kTmaGlobalAlignment)},
-                 "TMA cannot take " + quote(chain.getRoot()) +
-                     ": its rows must be a multiple of 16 bytes apart, but are "
-                     "{0}; "
-                     "pad them, or use 'dma.copy'",
-                 {bytes},
-                 {{chain.getRoot().getLoc(), "it is declared here"}}});
-    }
-  }
-
-  bool checkTma(Operation *op, Value global) {
-    if (!getArch(op).hasTma) {
-      reportError(op) << "TMA needs sm_90a, but the target is "
-                      << getArch(op).name << "; use 'dma.copy'";
-      return false;
-    }
-    std::optional<std::string> obstacle = findTmaObstacle(prover, op, global);
-    if (obstacle)
-      reportError(op) << "TMA cannot move this view: " << *obstacle
-                      << "; use 'dma.copy'";
-    else
-      checkTmaStrides(op, ViewChain(prover, global));
-    return !obstacle;
   }
 
   Prover prover;

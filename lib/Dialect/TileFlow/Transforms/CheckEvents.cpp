@@ -16,11 +16,8 @@ using namespace croq::tileflow;
 static LogicalResult checkUsers(EventAllocOp events) {
   auto waits = getUsers<EventWaitOp>(events);
   auto triggers = getUsers<EventTriggerOp>(events);
-  if (triggers.empty() && !waits.empty() && !events.getReady())
-    return emitConflict(waits.back(),
-                        "this waits forever: nothing triggers " +
-                            describeEvent(events),
-                        events, "the event is declared here");
+  if (!events.getReady() && failed(checkHasTrigger(events)))
+    return failure();
   for (EventTriggerOp trigger : triggers)
     if (waits.empty() && !trigger.getFutures().empty())
       return emitConflict(trigger,

@@ -1,5 +1,6 @@
 //===- ExpandEventCounters.cpp - Global and local events ------------------===//
 
+#include "Arrivals.h"
 #include "PassDetail.h"
 
 namespace croq::tileflow {
@@ -24,6 +25,8 @@ public:
     if (!isGlobal() && !launch)
       return emitError(events.getLoc(),
                        "a local event can only be inside a 'parallel'");
+    if (!events.getReady() && failed(checkHasTrigger(events)))
+      return failure();
     if (isGlobal() && launch)
       builder.setInsertionPoint(launch);
     triggered = allocateCounts(events.getStorage());
