@@ -135,7 +135,6 @@ FUSED = Case(
             "gemm_fused.co",
             listed(
                 "TILE_M TILE_N STAGES",
-                (128, 256, 3),
                 (256, 128, 3),
                 (128, 192, 4),
                 (128, 128, 5),

@@ -44,7 +44,7 @@ STENCIL = window_case(
                 (32, 128, 8, 2),
                 (32, 128, 16, 3),
                 (8, 128, 8, 4),
-                (16, 128, 1, 2),
+                (16, 128, 2, 2),
             ),
         ),
         Kernel("stencil.co"),
@@ -141,7 +141,7 @@ MAX_POOL = window_case(
     (256, 112, 112, 64),
     (16, 256, 256, 128),
     kernels=[
-        Kernel("max_pool.co", listed("ROWS CHANNELS STAGES", (2, 64, 2), (4, 32, 3), (8, 32, 2))),
+        Kernel("max_pool.co", listed("ROWS CHANNELS STAGES", (2, 64, 2), (2, 32, 3), (8, 32, 2))),
         Kernel(
             "max_pool_direct.co",
             listed("ROWS COLUMNS CHANNELS THREADS", (4, 8, 64, 256), (4, 4, 128, 256)),

@@ -42,6 +42,10 @@ def test_example_stays_in_registers(toolchain, path, defines):
 def test_tuned_variants_stay_in_registers(toolchain, sample, case):
     variants = sample(case.variants, len(case.variants) // 2)
     faults = {str(v): list_faults(v.program(toolchain).emit("cubin")) for v in variants}
+    for variant in variants:
+        # A library has the code for any strides too.
+        library = variant.program(toolchain).emit("shared")
+        faults[str(variant)] += (library.parent / "stderr").read_text().splitlines()
     assert {name: found for name, found in faults.items() if found} == {}
 
 

@@ -90,8 +90,8 @@ class Kernel:
         return [body for body in loops.values() if len(body) > MAX_POLLING_INSTRUCTIONS]
 
     def find_main_loops(self):
-        """The loop that runs the most instructions of its own, if that is much of the kernel; and
-        for a kernel with warp roles, the same among the loops that issue TMA loads."""
+        """The innermost loop around a wgmma, or else the one that runs the most instructions of its
+        own, if that is much of the kernel. With warp roles, the producer's loop follows."""
         loops = self.find_loops()
 
         def weigh(body):
@@ -102,8 +102,9 @@ class Kernel:
             return any("shared::cluster.global" in self.instructions[i].opcode for i in body)
 
         total = sum(i.count for i in self.instructions if "try_wait" not in i.opcode)
-        hottest = max(loops, key=weigh, default=set())
-        if weigh(hottest) < total / 4:
+        products = [body for body in loops if self.has(body, "mma_async")]
+        hottest = min(products, key=len) if products else max(loops, key=weigh, default=set())
+        if not products and weigh(hottest) < total / 4:
             return []
         producers = [body for body in loops if loads(body) and not body >= hottest]
         waiting = [body for body in producers if self.has(body, "try_wait") and not body <= hottest]

@@ -36,7 +36,7 @@ SIZES = {
     "sobel": (384, 4096),
     "stencil3d": (64, 16, 512),
     "dilated_conv": (1, 256, 1024),
-    "max_pool": (1, 64, 256, 128),
+    "max_pool": (1, 64, 256, 256),
     "stft_frames": (160 * 1023,),
     "overlap_add": (253,),
 }

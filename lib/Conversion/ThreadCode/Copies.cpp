@@ -282,8 +282,10 @@ private:
   }
 
   void emitInterior() {
+    // Unrolled, a copy with any strides would keep an address for each element.
+    bool staysRolled = usesCpAsync && !chunks.runAlongRowsOf(*source);
     if (chunks.areAllWhole())
-      return chunks.forEach(Unroll::Fully,
+      return chunks.forEach(staysRolled ? Unroll::No : Unroll::Fully,
                             usesCpAsync || !source ? 1 : kBatchSize,
                             [&](ArrayRef<Run> runs) { moveWhole(runs); });
     chunks.forEach(Unroll::No, 1, [&](ArrayRef<Run> runs) {
