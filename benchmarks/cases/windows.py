@@ -77,7 +77,7 @@ SOBEL = window_case(
     kernels=[
         Kernel(
             "sobel.co",
-            listed("ROWS STEPS STAGES", (16, 32, 2), (16, 16, 3), (8, 16, 3), (32, 8, 2)),
+            listed("ROWS STEPS STAGES", (16, 32, 2), (16, 16, 3), (8, 16, 3), (16, 2, 2)),
         )
     ],
     arguments=STENCIL.arguments,

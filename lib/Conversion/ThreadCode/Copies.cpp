@@ -65,19 +65,25 @@ public:
   }
   int64_t getWidth() const { return width; }
 
+  /// From one chunk of a row to the next in the memory of `side`, if constant.
+  std::optional<int64_t> getStep(const SpanAccessor &side) const {
+    if (shape.empty())
+      return 0;
+    Polys first(shape.size()), next = first;
+    next[dim] = width;
+    const ViewChain &chain = side.getChain();
+    return (chain.getOffset(next) - chain.getOffset(first)).getConstant();
+  }
+
   /// Where `side` is in shared memory and takes a chunk word by word, the
   /// chunks of a row soon come round to the same bank.
   void spreadOverBanks(const SpanAccessor &side) {
     int64_t bytes = side.getType().getElementBytes();
-    const ViewChain &chain = side.getChain();
-    if (side.getType().getStorage() != Storage::Shared || chain.getLayout() ||
-        width * bytes != kMaxAccessBytes ||
+    if (side.getType().getStorage() != Storage::Shared ||
+        side.getChain().getLayout() || width * bytes != kMaxAccessBytes ||
         getWidth(side, width) * bytes > kWordBytes)
       return;
-    Polys first(shape.size()), next = first;
-    next[dim] = width;
-    if (auto step =
-            (chain.getOffset(next) - chain.getOffset(first)).getConstant())
+    if (std::optional<int64_t> step = getStep(side))
       // Two lanes still fill a sector of global memory.
       lanesAlongRow = std::max<int64_t>(
           kSharedBanks / std::gcd(kSharedBanks, *step * bytes / kWordBytes), 2);
@@ -283,7 +289,7 @@ private:
 
   void emitInterior() {
     // Unrolled, a copy with any strides would keep an address for each element.
-    bool staysRolled = usesCpAsync && !chunks.runAlongRowsOf(*source);
+    bool staysRolled = usesCpAsync && !chunks.getStep(*source);
     if (chunks.areAllWhole())
       return chunks.forEach(staysRolled ? Unroll::No : Unroll::Fully,
                             usesCpAsync || !source ? 1 : kBatchSize,
