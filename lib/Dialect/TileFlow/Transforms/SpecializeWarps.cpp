@@ -358,8 +358,9 @@ static void splitIntoRoles(LaunchOp launch, MutableArrayRef<Pipeline> pipelines,
                /*async=*/true)
         .getBody();
   };
-  Block *producer = buildRole(arith::CmpIPredicate::eq);
+  // After the producer's waits, ptxas would not count on whole warps.
   Block *consumer = buildRole(arith::CmpIPredicate::slt);
+  Block *producer = buildRole(arith::CmpIPredicate::eq);
   consumer->getOperations().splice(consumer->end(), body->getOperations(),
                                    first, body->end());
   IRMapping mapping;
