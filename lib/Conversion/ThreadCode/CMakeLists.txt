@@ -2,7 +2,9 @@ croq_add_library(CroqThreadCode
   Addresses.cpp
   Atomics.cpp
   Copies.cpp
+  PredicatedAccess.cpp
   PredicatedMoves.cpp
+  RegisterMove.cpp
   RegisterMoves.cpp
   Registers.cpp
   SpanAccessor.cpp

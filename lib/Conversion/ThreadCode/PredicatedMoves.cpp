@@ -1,186 +1,176 @@
-//===- PredicatedMoves.cpp - Masked accesses with no branch ---------------===//
+//===- PredicatedMoves.cpp - Fragments at the edges of global memory ------===//
 
-#include "PredicatedMoves.h"
-
-#include "croq/Analysis/Accesses.h"
-#include "mlir/IR/TypeUtilities.h"
-#include "llvm/Support/FormatVariadic.h"
+#include "PredicatedAccess.h"
+#include "RegisterMove.h"
 
 using namespace mlir;
 using namespace croq;
+using namespace croq::tileflow;
 
 namespace {
-/// A value as the registers that one instruction moves.
-class Payload {
+class PredicatedMover : RegisterMove {
 public:
-  Payload(ThreadCode &code, Type type) : code(code), type(type) {
-    auto vector = dyn_cast<VectorType>(type);
-    bits = getElementTypeOrSelf(type).getIntOrFloatBitWidth() *
-           (vector ? vector.getNumElements() : 1);
+  explicit PredicatedMover(const RegisterMove &move) : RegisterMove(move) {}
+
+  TypedAttr findFill() {
+    if (!memoryType.isInGlobalMemory() || registers.getType().getRank() == 0)
+      return {};
+    TypedAttr zero = code.getZeroAttr(memoryType.getScalarType());
+    if (isStore)
+      return zero;
+    TypedAttr standard;
+    if (outside.getType() == zero.getType())
+      standard = outside;
+    else if (outside == code.getZeroAttr(outside.getType()))
+      standard = zero;
+    llvm::SmallSetVector<Attribute, 2> fills;
+    if (overhangs())
+      fills.insert(standard);
+    const ViewChain &chain = span.getChain();
+    for (const Guard &guard : chain.locate(chain.addIndices()).guards)
+      fills.insert(guard.hasBorder ? TypedAttr()
+                   : guard.fill    ? guard.fill
+                                   : standard);
+    return fills.size() == 1 ? cast_if_present<TypedAttr>(fills[0])
+                             : TypedAttr();
   }
 
-  int64_t size() const { return std::max<int64_t>(bits / 32, 1); }
-  Type getRegisterType() const {
-    return code.getIntegerType(isWide() ? 32 : 16);
-  }
-  StringRef getConstraint() const { return isWide() ? "r" : "h"; }
-
-  std::string getSuffix() const {
-    return size() > 1 ? llvm::formatv(".v{0}.b32", size()).str()
-                      : llvm::formatv(".b{0}", bits).str();
-  }
-  /// The registers, if they are the operands from number `first` on.
-  std::string getList(int64_t first) const {
-    std::string list = llvm::join(
-        llvm::map_range(llvm::seq(first, first + size()),
-                        [](int64_t at) { return "$" + std::to_string(at); }),
-        ", ");
-    return size() > 1 ? "{" + list + "}" : list;
-  }
-
-  SmallVector<Value> split(Value value) const {
-    value = code.createOrFold<LLVM::BitcastOp>(getPackedType(), value);
-    if (bits == 8)
-      value = arith::ExtUIOp::create(code, getRegisterType(), value);
-    return regroup(code, value, 1);
-  }
-  Value join(ValueRange registers) const {
-    Value value = regroup(code, registers, size())[0];
-    if (bits == 8)
-      value = arith::TruncIOp::create(code, getPackedType(), value);
-    return code.createOrFold<LLVM::BitcastOp>(type, value);
+  void emit(TypedAttr fill, const std::optional<Facts> &interior) {
+    auto [dim, width] = chooseRuns(/*mayBeOutside=*/true);
+    std::optional<Mask> mask = findMask(dim, width);
+    if (!mask)
+      mask = findMask(dim, width = 1);
+    explain(width, " where a predicate finds them inside the array");
+    Registers raw =
+        isStore || memoryType.getElementType() ==
+                       registers.getType().getElementType()
+            ? registers
+            : Registers(code, memoryType.getElementType(),
+                        registers.getType().getShape(), registers.getLayout());
+    auto forEachRun = [&](auto move) {
+      code.loop(
+          registers.size() / width, Unroll::Fully, [&](const Poly &number) {
+            Mask own = *mask;
+            for (Poly &poly : llvm::concat<Poly>(own.conditions, own.lengths))
+              if (mask->number != 0)
+                poly = prover.substitute(poly, mask->number, number);
+            move(Run{locate(number * width, code.getRank()), dim, width},
+                 number * width, own);
+          });
+    };
+    code.when({-getReplica()}, [&] {
+      forEachRun([&](const Run &run, const Poly &first, Mask &own) {
+        moveIfWhole(raw, run, first, own, fill);
+      });
+      if (Value isCut = emitIsCut(*mask, width, interior))
+        code.whenTrue(isCut, [&] {
+          forEachRun([&](const Run &run, const Poly &first, Mask &own) {
+            moveIfCut(raw, run, first, own);
+          });
+        });
+    });
+    if (raw.getType() != registers.getType())
+      registers.assign(raw);
   }
 
 private:
-  bool isWide() const { return bits >= 32; }
-  Type getPackedType() const {
-    if (size() > 1)
-      return VectorType::get(size(), code.getI32Type());
-    return code.getIntegerType(bits);
+  /// Which elements of run `number` are there to be moved.
+  struct Mask {
+    Poly number;
+    /// What holds for all of the run, or for none.
+    Facts conditions = {};
+    /// Of these, the least is how many elements from its start are inside.
+    Polys lengths = {};
+  };
+
+  /// Fails if an edge could take away the start of a run, and leave its end.
+  std::optional<Mask> findMask(unsigned dim, int64_t width) {
+    Mask mask{prover.addIndex(registers.size() / width)};
+    Poly lane = prover.addIndex(width);
+    Polys element =
+        Run{locate(mask.number * width, code.getRank()), dim, width}.at(lane);
+    Facts conditions = span.getChain().locate(element).getConditions();
+    llvm::append_range(conditions, getConditions({element, 0, 1}));
+    for (const Poly &condition : code.dropProved(conditions)) {
+      Poly first =
+          width == 1 ? condition : prover.substitute(condition, lane, 0);
+      Poly slope = condition - first;
+      if (slope == 0 || (slope == lane && prover.isMultipleOf(first, width)))
+        mask.conditions.push_back(first);
+      else if (slope == -lane)
+        mask.lengths.push_back(first + 1);
+      else
+        return std::nullopt;
+    }
+    return mask;
   }
 
-  ThreadCode &code;
-  Type type;
-  int64_t bits;
+  /// Whether an edge may cut through a run; null if none can.
+  Value emitIsCut(const Mask &mask, int64_t width,
+                  const std::optional<Facts> &interior) {
+    Poly rest;
+    for (const Poly &length : mask.lengths) {
+      Poly own = prover.mod(length, width);
+      rest = prover.max(rest, prover.dependsOn(own, mask.number) ? 1 : own);
+    }
+    if (rest == 0)
+      return {};
+    Value isCut = code.emitConditions({rest - 1});
+    // Inside its parents, a view can still end before the registers do.
+    if (!interior || overhangs())
+      return isCut;
+    return code.createOrFold<arith::SelectOp>(
+        code.emitConditions(*interior), code.constant(code.getBoolAttr(false)),
+        isCut);
+  }
+
+  void setStored(Registers &raw, const Poly &first, ValueRange values) {
+    for (auto [lane, value] : llvm::enumerate(values))
+      raw.set(first + static_cast<int64_t>(lane),
+              fromStored(code, value, memoryType.getScalarType()));
+  }
+
+  void moveIfWhole(Registers &raw, const Run &run, const Poly &first,
+                   Mask &mask, TypedAttr fill) {
+    for (const Poly &length : mask.lengths)
+      mask.conditions.push_back(length - run.length);
+    Value isWhole = code.emitConditions(mask.conditions);
+    if (isStore)
+      return emitStoreIf(
+          code, isWhole, span, run.start,
+          regroup(code, getStored(first, run.length), run.length)[0]);
+    SmallVector<Value> fills(run.length, toStored(code, code.constant(fill)));
+    Value loaded = emitLoadIf(code, isWhole, span, run.start,
+                              regroup(code, fills, run.length)[0]);
+    setStored(raw, first, regroup(code, loaded, 1));
+  }
+
+  void moveIfCut(Registers &raw, const Run &run, const Poly &first,
+                 Mask &mask) {
+    Poly length = mask.lengths.front();
+    for (const Poly &other : llvm::drop_begin(mask.lengths))
+      length = prover.min(length, other);
+    mask.conditions.append({length - 1, run.length - 1 - length});
+    Value isCut = code.emitConditions(mask.conditions), none = code.emitI32(0);
+    Value count =
+        arith::SelectOp::create(code, isCut, code.emitI32(length), none);
+    if (isStore)
+      return emitStoreFirst(code, count, span, run.start,
+                            ArrayRef(getStored(first, run.length)).drop_back());
+    auto old =
+        llvm::map_to_vector(llvm::seq(run.length - 1), [&](int64_t lane) {
+          return toStored(code, raw.get(first + lane));
+        });
+    setStored(raw, first, emitLoadFirst(code, count, span, run.start, old));
+  }
 };
 } // namespace
 
-static Value emitAddress(SpanAccessor &span, ArrayRef<Poly> start) {
-  return span.emitPointer(span.emitIndex(start));
+TypedAttr croq::findFill(const RegisterMove &move) {
+  return PredicatedMover(move).findFill();
 }
 
-static std::string getLoad(SpanAccessor &span, const Payload &payload) {
-  return (isReadOnly(span.getChain().getRoot()) ? "ld.global.nc"
-                                                : "ld.global") +
-         payload.getSuffix();
-}
-
-/// PTX whose first operands are `registers`, which it may change. Two more
-/// follow as many again: `control` and the address.
-static SmallVector<Value> emitUpdate(ThreadCode &code, const Twine &text,
-                                     const Payload &payload,
-                                     SmallVector<Value> registers,
-                                     Value control, Value address) {
-  int64_t size = std::ssize(registers);
-  // With `&`, no result shares a register with a later instruction's input.
-  std::string outputs, inputs;
-  for (int64_t position : llvm::seq(size)) {
-    outputs += ("=&" + payload.getConstraint() + ",").str();
-    inputs += std::to_string(position) + ",";
-  }
-  inputs += control.getType().isInteger(1) ? "b,l,~{memory}" : "r,l,~{memory}";
-  Type type = payload.getRegisterType();
-  if (size > 1)
-    type = LLVM::LLVMStructType::getLiteral(code.getContext(),
-                                            SmallVector<Type>(size, type));
-  registers.append({control, address});
-  Value result = code.emitPtx(text, outputs + inputs, registers, type);
-  if (size == 1)
-    return {result};
-  return llvm::map_to_vector(llvm::seq(size), [&](int64_t position) -> Value {
-    return LLVM::ExtractValueOp::create(code, result, position);
-  });
-}
-
-/// PTX whose operands are `control`, the address, and `registers`.
-static void emitStore(ThreadCode &code, const Twine &text,
-                      const Payload &payload, SmallVector<Value> registers,
-                      Value control, Value address) {
-  std::string constraints = control.getType().isInteger(1) ? "b,l," : "r,l,";
-  for (size_t i = 0; i < registers.size(); ++i)
-    constraints += (payload.getConstraint() + ",").str();
-  registers.insert(registers.begin(), {control, address});
-  code.emitPtx(text, constraints + "~{memory}", registers);
-}
-
-Value croq::emitLoadIf(ThreadCode &code, Value condition, SpanAccessor &span,
-                       ArrayRef<Poly> start, Value otherwise) {
-  Payload payload(code, otherwise.getType());
-  SmallVector<Value> registers = payload.split(otherwise);
-  std::string text = llvm::formatv("@${0} {1} {2}, [${3}];", 2 * payload.size(),
-                                   getLoad(span, payload), payload.getList(0),
-                                   2 * payload.size() + 1);
-  return payload.join(emitUpdate(code, text, payload, registers, condition,
-                                 emitAddress(span, start)));
-}
-
-void croq::emitStoreIf(ThreadCode &code, Value condition, SpanAccessor &span,
-                       ArrayRef<Poly> start, Value value) {
-  Payload payload(code, value.getType());
-  SmallVector<Value> registers = payload.split(value);
-  emitStore(code,
-            llvm::formatv("@$0 st.global{0} [$1], {1};", payload.getSuffix(),
-                          payload.getList(2)),
-            payload, registers, condition, emitAddress(span, start));
-}
-
-/// Runs the instruction for each of `lanes` that is below the operand `count`.
-static std::string forFirstLanes(size_t lanes, size_t count,
-                                 function_ref<std::string(int64_t)> getAccess) {
-  std::string text = "{\n.reg .pred inside;";
-  for (int64_t lane : llvm::seq<int64_t>(lanes))
-    text += llvm::formatv("\nsetp.gt.s32 inside, ${0}, {1};\n@inside {2};",
-                          count, lane, getAccess(lane));
-  return text + "\n}";
-}
-
-static SmallVector<Value> splitAll(const Payload &payload,
-                                   ValueRange elements) {
-  SmallVector<Value> registers;
-  for (Value element : elements)
-    llvm::append_range(registers, payload.split(element));
-  return registers;
-}
-
-SmallVector<Value> croq::emitLoadFirst(ThreadCode &code, Value count,
-                                       SpanAccessor &span, ArrayRef<Poly> start,
-                                       ValueRange otherwise) {
-  Payload payload(code, otherwise[0].getType());
-  SmallVector<Value> registers = splitAll(payload, otherwise);
-  size_t control = 2 * registers.size();
-  std::string load = getLoad(span, payload);
-  std::string text =
-      forFirstLanes(otherwise.size(), control, [&](int64_t lane) {
-        return llvm::formatv(
-            "{0} {1}, [${2}+{3}]", load, payload.getList(lane * payload.size()),
-            control + 1, lane * span.getType().getElementBytes());
-      });
-  registers = emitUpdate(code, text, payload, registers, count,
-                         emitAddress(span, start));
-  return llvm::map_to_vector(llvm::seq(otherwise.size()), [&](size_t lane) {
-    return payload.join(
-        ArrayRef(registers).slice(lane * payload.size(), payload.size()));
-  });
-}
-
-void croq::emitStoreFirst(ThreadCode &code, Value count, SpanAccessor &span,
-                          ArrayRef<Poly> start, ValueRange values) {
-  Payload payload(code, values[0].getType());
-  SmallVector<Value> registers = splitAll(payload, values);
-  std::string text = forFirstLanes(values.size(), 0, [&](int64_t lane) {
-    return llvm::formatv("st.global{0} [$1+{1}], {2}", payload.getSuffix(),
-                         lane * span.getType().getElementBytes(),
-                         payload.getList(2 + lane * payload.size()));
-  });
-  emitStore(code, text, payload, registers, count, emitAddress(span, start));
+void croq::emitPredicated(const RegisterMove &move, TypedAttr fill,
+                          const std::optional<Facts> &interior) {
+  PredicatedMover(move).emit(fill, interior);
 }

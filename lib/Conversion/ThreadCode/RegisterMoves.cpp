@@ -1,7 +1,6 @@
 //===- RegisterMoves.cpp - Between registers and memory -------------------===//
 
-#include "PredicatedMoves.h"
-#include "Registers.h"
+#include "RegisterMove.h"
 
 #include "croq/Analysis/Remarks.h"
 #include "croq/Dialect/TileFlow/IR/Scalars.h"
@@ -15,20 +14,15 @@ using namespace croq::tileflow;
 using Input = Layout::Input;
 
 namespace {
-class RegisterMover {
+class RegisterMover : RegisterMove {
 public:
-  RegisterMover(ThreadCode &code, Registers &registers, Value view,
-                ArrayRef<Poly> origin, bool isStore)
-      : code(code), prover(code.prover), registers(registers), span(code, view),
-        origin(origin), isStore(isStore), memoryType(span.getType()) {}
+  explicit RegisterMover(const RegisterMove &move) : RegisterMove(move) {}
 
-  void emit(TypedAttr outsideValue) {
-    outside = outsideValue
-                  ? outsideValue
-                  : code.getZeroAttr(registers.getType().getScalarType());
+  void emit() {
     std::optional<Facts> interior = span.getInteriorConditions();
     // Only the trade of words between lanes needs all of them to take part.
-    if (!interior || (!interior->empty() && !findSectorDigit() && findFill()))
+    if (!interior ||
+        (!interior->empty() && !findSectorDigit() && findFill(*this)))
       return emitEdge(interior);
     code.when(
         *interior,
@@ -40,76 +34,14 @@ public:
   }
 
 private:
-  void explain(int64_t width, const Twine &how) {
-    explainChoice(code.op,
-                  "Each thread " + Twine(isStore ? "stores " : "loads ") +
-                      Twine(width * memoryType.getElementBytes()) +
-                      " bytes of " +
-                      (memoryType.isInGlobalMemory()
-                           ? "global"
-                           : stringifyStorage(memoryType.getStorage())) +
-                      " memory at a time" + how + ".");
-  }
-
-  Polys locate(const Poly &reg, const Poly &thread) {
-    Polys coordinates = registers.getCoordinates(reg, thread);
-    for (auto [coordinate, start] : llvm::zip(coordinates, origin))
-      coordinate += start;
-    return coordinates;
-  }
-
-  /// What holds if the run is inside the view's own shape.
-  Facts getConditions(const Run &run) {
-    Facts conditions;
-    for (auto [last, extent] :
-         llvm::zip(run.at(run.length - 1), span.getChain().getShape()))
-      conditions.push_back(extent - 1 - last);
-    return conditions;
-  }
-
   Value toRegister(Value scalar) {
     return buildConversion(code, scalar, memoryType.getElementType(),
                            registers.getType().getElementType());
   }
-  Value getForMemory(const Poly &reg) {
-    return buildConversion(code, registers.get(reg),
-                           registers.getType().getElementType(),
-                           memoryType.getElementType());
-  }
-
-  /// `count` registers from `first`, as memory holds them.
-  SmallVector<Value> getStored(const Poly &first, int64_t count) {
-    Type narrow = memoryType.getElementType();
-    SmallVector<Value> values;
-    if (count % 2 != 0 || !registers.getType().getElementType().isF32() ||
-        !isa<Float16Type, BFloat16Type, Float8E4M3FNType, Float8E5M2Type>(
-            narrow)) {
-      for (int64_t lane : llvm::seq(count))
-        values.push_back(toStored(code, getForMemory(first + lane)));
-      return values;
-    }
-    // One instruction rounds two values.
-    for (int64_t lane : llvm::seq(count))
-      values.push_back(registers.get(first + lane));
-    values = regroup(code, values, 2);
-    for (Value &pair : values) {
-      pair = arith::TruncFOp::create(code, VectorType::get(2, narrow), pair);
-      if (memoryType.getElementBytes() == 1)
-        pair = arith::BitcastOp::create(
-            code, VectorType::get(2, code.getI8Type()), pair);
-    }
-    return regroup(code, values, 1);
-  }
-
   void setWord(const Poly &first, Value word) {
     for (auto [lane, value] :
          llvm::enumerate(unpackWord(code, word, memoryType.getScalarType())))
       registers.set(first + static_cast<int64_t>(lane), toRegister(value));
-  }
-
-  Poly getReplica() {
-    return isStore ? registers.getLayout().getReplica(prover, code.getRank())
-                   : 0;
   }
 
   /// Whether each run of `length` along `dim` that starts at a multiple of it
@@ -119,194 +51,11 @@ private:
            span.getChain().getVectorWidth(dim, length) == length;
   }
 
-  /// Whether the registers reach past the view's own shape.
-  bool overhangs() {
-    Polys any =
-        locate(prover.addIndex(registers.size()),
-               prover.addIndex(registers.getLayout().getSize(Input::Thread)));
-    return !code.dropProved(getConditions({any, 0, 1})).empty();
-  }
-
   void emitEdge(const std::optional<Facts> &interior) {
-    if (TypedAttr fill = findFill())
-      emitPredicated(fill, interior);
+    if (TypedAttr fill = findFill(*this))
+      emitPredicated(*this, fill, interior);
     else if (!emitMatrices(/*mayBeOutside=*/true))
       emitRuns(/*mayBeOutside=*/true);
-  }
-
-  /// The dimension and the length of the widest accesses.
-  std::pair<unsigned, int64_t> chooseRuns(bool mayBeOutside) {
-    unsigned dim = 0;
-    int64_t width = 1;
-    for (unsigned other : llvm::seq(registers.getType().getRank())) {
-      int64_t length = registers.getLayout().getRunLength(other);
-      if (length > 1 && memoryType.getStorage() != Storage::Local &&
-          prover.isMultipleOf(origin[other], length & -length))
-        std::tie(dim, width) = std::pair(
-            other, span.getChain().getVectorWidth(
-                       other, std::min(length & -length,
-                                       kMaxAccessBytes /
-                                           memoryType.getElementBytes())));
-    }
-    // At an edge, only the widest accesses are worth a second copy of the code.
-    if (mayBeOutside && width * memoryType.getElementBytes() < kMaxAccessBytes)
-      width = 1;
-    return {dim, width};
-  }
-
-  /// Where accesses can be predicated, the value in memory's type that every
-  /// masked element reads as.
-  TypedAttr findFill() {
-    if (!memoryType.isInGlobalMemory() || registers.getType().getRank() == 0)
-      return {};
-    TypedAttr zero = code.getZeroAttr(memoryType.getScalarType());
-    if (isStore)
-      return zero;
-    TypedAttr standard;
-    if (outside.getType() == zero.getType())
-      standard = outside;
-    else if (outside == code.getZeroAttr(outside.getType()))
-      standard = zero;
-    llvm::SmallSetVector<Attribute, 2> fills;
-    if (overhangs())
-      fills.insert(standard);
-    const ViewChain &chain = span.getChain();
-    for (const Guard &guard : chain.locate(chain.addIndices()).guards)
-      fills.insert(guard.hasBorder ? TypedAttr()
-                   : guard.fill    ? guard.fill
-                                   : standard);
-    return fills.size() == 1 ? cast_if_present<TypedAttr>(fills[0])
-                             : TypedAttr();
-  }
-
-  /// Which elements of run `number` are there to be moved.
-  struct Mask {
-    Poly number;
-    /// What holds for all of the run, or for none.
-    Facts conditions = {};
-    /// Of these, the least is how many elements from its start are inside.
-    Polys lengths = {};
-  };
-
-  /// Fails if an edge could take away the start of a run, and leave its end.
-  std::optional<Mask> findMask(unsigned dim, int64_t width) {
-    Mask mask{prover.addIndex(registers.size() / width)};
-    Poly lane = prover.addIndex(width);
-    Polys element =
-        Run{locate(mask.number * width, code.getRank()), dim, width}.at(lane);
-    Facts conditions = span.getChain().locate(element).getConditions();
-    llvm::append_range(conditions, getConditions({element, 0, 1}));
-    for (const Poly &condition : code.dropProved(conditions)) {
-      Poly first =
-          width == 1 ? condition : prover.substitute(condition, lane, 0);
-      Poly slope = condition - first;
-      if (slope == 0 || (slope == lane && prover.isMultipleOf(first, width)))
-        mask.conditions.push_back(first);
-      else if (slope == -lane)
-        mask.lengths.push_back(first + 1);
-      else
-        return std::nullopt;
-    }
-    return mask;
-  }
-
-  /// Moves the whole runs, and then, where an edge cuts through runs, what is
-  /// left of those.
-  void emitPredicated(TypedAttr fill, const std::optional<Facts> &interior) {
-    auto [dim, width] = chooseRuns(/*mayBeOutside=*/true);
-    std::optional<Mask> mask = findMask(dim, width);
-    if (!mask)
-      mask = findMask(dim, width = 1);
-    explain(width, " where a predicate finds them inside the array");
-    Registers raw =
-        isStore || memoryType.getElementType() ==
-                       registers.getType().getElementType()
-            ? registers
-            : Registers(code, memoryType.getElementType(),
-                        registers.getType().getShape(), registers.getLayout());
-    auto forEachRun = [&](auto move) {
-      code.loop(
-          registers.size() / width, Unroll::Fully, [&](const Poly &number) {
-            Mask own = *mask;
-            for (Poly &poly : llvm::concat<Poly>(own.conditions, own.lengths))
-              if (mask->number != 0)
-                poly = prover.substitute(poly, mask->number, number);
-            move(Run{locate(number * width, code.getRank()), dim, width},
-                 number * width, own);
-          });
-    };
-    code.when({-getReplica()}, [&] {
-      forEachRun([&](const Run &run, const Poly &first, Mask &own) {
-        moveIfWhole(raw, run, first, own, fill);
-      });
-      if (Value isCut = emitIsCut(*mask, width, interior))
-        code.whenTrue(isCut, [&] {
-          forEachRun([&](const Run &run, const Poly &first, Mask &own) {
-            moveIfCut(raw, run, first, own);
-          });
-        });
-    });
-    if (raw.getType() != registers.getType())
-      registers.assign(raw);
-  }
-
-  /// Whether an edge may cut through a run; null if none can.
-  Value emitIsCut(const Mask &mask, int64_t width,
-                  const std::optional<Facts> &interior) {
-    Poly rest;
-    for (const Poly &length : mask.lengths) {
-      Poly own = prover.mod(length, width);
-      rest = prover.max(rest, prover.dependsOn(own, mask.number) ? 1 : own);
-    }
-    if (rest == 0)
-      return {};
-    Value isCut = code.emitConditions({rest - 1});
-    // Inside its parents, a view can still end before the registers do.
-    if (!interior || overhangs())
-      return isCut;
-    return code.createOrFold<arith::SelectOp>(
-        code.emitConditions(*interior), code.constant(code.getBoolAttr(false)),
-        isCut);
-  }
-
-  void setStored(Registers &raw, const Poly &first, ValueRange values) {
-    for (auto [lane, value] : llvm::enumerate(values))
-      raw.set(first + static_cast<int64_t>(lane),
-              fromStored(code, value, memoryType.getScalarType()));
-  }
-
-  void moveIfWhole(Registers &raw, const Run &run, const Poly &first,
-                   Mask &mask, TypedAttr fill) {
-    for (const Poly &length : mask.lengths)
-      mask.conditions.push_back(length - run.length);
-    Value isWhole = code.emitConditions(mask.conditions);
-    if (isStore)
-      return emitStoreIf(
-          code, isWhole, span, run.start,
-          regroup(code, getStored(first, run.length), run.length)[0]);
-    SmallVector<Value> fills(run.length, toStored(code, code.constant(fill)));
-    Value loaded = emitLoadIf(code, isWhole, span, run.start,
-                              regroup(code, fills, run.length)[0]);
-    setStored(raw, first, regroup(code, loaded, 1));
-  }
-
-  void moveIfCut(Registers &raw, const Run &run, const Poly &first,
-                 Mask &mask) {
-    Poly length = mask.lengths.front();
-    for (const Poly &other : llvm::drop_begin(mask.lengths))
-      length = prover.min(length, other);
-    mask.conditions.append({length - 1, run.length - 1 - length});
-    Value isCut = code.emitConditions(mask.conditions), none = code.emitI32(0);
-    Value count =
-        arith::SelectOp::create(code, isCut, code.emitI32(length), none);
-    if (isStore)
-      return emitStoreFirst(code, count, span, run.start,
-                            ArrayRef(getStored(first, run.length)).drop_back());
-    auto old =
-        llvm::map_to_vector(llvm::seq(run.length - 1), [&](int64_t lane) {
-          return toStored(code, raw.get(first + lane));
-        });
-    setStored(raw, first, emitLoadFirst(code, count, span, run.start, old));
   }
 
   void emitRuns(bool mayBeOutside) {
@@ -540,25 +289,21 @@ private:
       setWord(first + word * packing, bits);
     }
   }
-
-  ThreadCode &code;
-  Prover &prover;
-  Registers &registers;
-  SpanAccessor span;
-  Polys origin;
-  bool isStore;
-  SpanTypeInterface memoryType;
-  TypedAttr outside;
 };
 } // namespace
 
 void croq::loadRegisters(ThreadCode &code, Registers &registers, Value view,
                          ArrayRef<Poly> origin, TypedAttr outside) {
-  RegisterMover(code, registers, view, origin, /*isStore=*/false).emit(outside);
+  RegisterMover({code, registers, view, origin, /*isStore=*/false, outside})
+      .emit();
 }
 
 void croq::storeRegisters(ThreadCode &code, Registers &registers, Value view) {
-  RegisterMover(code, registers, view, Polys(registers.getType().getRank()),
-                /*isStore=*/true)
-      .emit({});
+  RegisterMover({code,
+                 registers,
+                 view,
+                 Polys(registers.getType().getRank()),
+                 /*isStore=*/true,
+                 {}})
+      .emit();
 }

@@ -1,12 +1,12 @@
-//===- PredicatedMoves.h - Masked accesses with no branch -------*- C++ -*-===//
+//===- PredicatedAccess.h - Masked accesses with no branch ------*- C++ -*-===//
 //
 // LLVM has no predicated load or store for NVPTX. A branch around each access
 // keeps the accesses from overlapping, and takes far longer to compile.
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CROQ_LIB_CONVERSION_THREADCODE_PREDICATEDMOVES_H
-#define CROQ_LIB_CONVERSION_THREADCODE_PREDICATEDMOVES_H
+#ifndef CROQ_LIB_CONVERSION_THREADCODE_PREDICATEDACCESS_H
+#define CROQ_LIB_CONVERSION_THREADCODE_PREDICATEDACCESS_H
 
 #include "SpanAccessor.h"
 
@@ -29,4 +29,4 @@ void emitStoreFirst(ThreadCode &code, mlir::Value count, SpanAccessor &span,
 
 } // namespace croq
 
-#endif // CROQ_LIB_CONVERSION_THREADCODE_PREDICATEDMOVES_H
+#endif // CROQ_LIB_CONVERSION_THREADCODE_PREDICATEDACCESS_H
