@@ -39,6 +39,12 @@ def _private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def _lenient(monkeypatch):
+    """Triton leaves out the proxy fences after `cp.async` and `mbarrier.init`."""
+    monkeypatch.setenv("CROQ_SIM_SANITIZE", "lenient")
+
+
 @functools.cache
 def compile_kernel(function, types, constants, arch, options):
     types = iter(types)
@@ -201,8 +207,7 @@ def test_wgmma_descriptors(swizzle, transposed):
         (89, ml_dtypes.float8_e4m3fn, np.float32, "m16n8k32.row.col.f32.e4m3.e4m3.f32"),
     ],
 )
-def test_pipelined_gemm(arch, dtype, sum_type, instruction, monkeypatch):
-    monkeypatch.setenv("CROQ_SIM_SANITIZE", "lenient")
+def test_pipelined_gemm(arch, dtype, sum_type, instruction):
     a, b = small_integers((64, 176), dtype, 4), small_integers((32, 176), dtype, 5)
     for seed in SEEDS:
         c = np.zeros((64, 32), sum_type)
@@ -212,7 +217,8 @@ def test_pipelined_gemm(arch, dtype, sum_type, instruction, monkeypatch):
         np.testing.assert_array_equal(c, product(a, b.T))
 
 
-def test_triton_has_no_proxy_fence_after_cp_async():
+def test_triton_has_no_proxy_fence_after_cp_async(monkeypatch):
+    monkeypatch.delenv("CROQ_SIM_SANITIZE")
     a, b, c = np.ones((64, 176), np.float16), np.ones((32, 176), np.float16), np.ones((64, 32), "f")
     with pytest.raises(croq.Error, match=r"(?s)wgmma.*missing proxy fence.*'cp\.async\.cg"):
         run(kernels.gemm, 1, a, b, c, 176, M=64, N=32, STEP=32)
