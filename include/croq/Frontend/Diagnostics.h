@@ -7,6 +7,7 @@
 #ifndef CROQ_FRONTEND_DIAGNOSTICS_H
 #define CROQ_FRONTEND_DIAGNOSTICS_H
 
+#include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Location.h"
 #include "llvm/Support/SMLoc.h"
