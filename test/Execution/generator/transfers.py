@@ -36,8 +36,8 @@ def transfer(scope, kind, source, shape, change):
     is_async = source.storage != "local" and program.chance(0.3)
     is_import = scope.is_pipelined and source.storage == "global"
     storages = ("global", "shared") if is_async else ("global", "local") if is_import else MEMORY
-    # A copy that overlaps itself needs a buffer, and so a size.
-    may_overlap = source.is_static and not is_async and program.chance(0.3)
+    # A copy that overlaps itself needs a buffer, and so a size that fits.
+    may_overlap = source.is_static and not is_async and program.chance(0.3) and can_be_new
     avoid = [] if may_overlap else [source]
     dest = operands.dest(scope, shape, source.type, storages, avoid, is_static=may_overlap)
 
