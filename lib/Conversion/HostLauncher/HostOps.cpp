@@ -112,6 +112,7 @@ static Value lower(HostBuilder &builder, HasLayoutOp op,
                                  compare(builder, value, predicate, constant));
   };
   for (unsigned dim : llvm::seq(type.getRank())) {
+    need(builder.extent(span, dim), Predicate::sgt, 0);
     need(builder.extent(span, dim), Predicate::sle, kMaxTmaExtent);
     unsigned last = type.getRank() - 1;
     if (dim == last) {

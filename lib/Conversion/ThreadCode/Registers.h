@@ -12,6 +12,9 @@ constexpr int64_t kWordBytes = 4;
 /// Marks a wgmma that starts from 0, in place of a fill of its accumulator.
 constexpr llvm::StringLiteral kOverwriteAttr = "overwrite";
 
+/// The same, but only where the index of the loop around it is 0.
+constexpr llvm::StringLiteral kOverwriteFirstAttr = "overwrite_first";
+
 /// The registers in which a thread holds its elements of a tile.
 class Registers {
 public:

@@ -215,17 +215,53 @@ static Operation *findNextUse(FillOp fill) {
   return next;
 }
 
+/// The wgmma with which each iteration of `loop` first uses `accumulator`.
+/// Registers that nothing clears stay alive throughout an outer loop, so there
+/// must be no other accumulator to want them.
+static MmaOp findFirstProduct(ForeachOp loop, Value accumulator) {
+  auto products = loop.getBody()->getOps<MmaOp>();
+  if (loop.getBounds().size() != 1 || products.empty())
+    return nullptr;
+  MmaOp first = *products.begin();
+  auto isRival = [&](MmaOp other) {
+    return other.getAccumulator() != accumulator ? WalkResult::interrupt()
+                                                 : WalkResult::advance();
+  };
+  bool isFirst = llvm::none_of(accumulator.getUsers(), [&](Operation *user) {
+    Operation *statement = loop.getBody()->findAncestorOpInBlock(*user);
+    return statement && statement->isBeforeInBlock(first);
+  });
+  return isFirst && first.getWarpgroup() &&
+                 !loop->getParentOfType<LaunchOp>()
+                      .walk(isRival)
+                      .wasInterrupted()
+             ? first
+             : nullptr;
+}
+
 static void lower(ThreadCode &code, FillOp fill) {
   if (!isFragment(fill.getSpan()))
     return emitFill(code, fill.getValue(), fill.getSpan());
-  if (auto mma = dyn_cast_if_present<MmaOp>(findNextUse(fill));
-      mma && mma.getWarpgroup() &&
-      (matchPattern(fill.getValue(), m_PosZeroFloat()) ||
-       matchPattern(fill.getValue(), m_Zero())))
+  bool isZero = matchPattern(fill.getValue(), m_PosZeroFloat()) ||
+                matchPattern(fill.getValue(), m_Zero());
+  Operation *next = isZero ? findNextUse(fill) : nullptr;
+  if (auto mma = dyn_cast_if_present<MmaOp>(next); mma && mma.getWarpgroup())
     return mma->setDiscardableAttr(kOverwriteAttr, code.getUnitAttr());
-  Registers registers(code, fill.getSpan());
-  code.loop(registers.size(), Unroll::Fully,
-            [&](const Poly &reg) { registers.set(reg, fill.getValue()); });
+  Facts isNeeded;
+  if (auto loop = dyn_cast_if_present<ForeachOp>(next)) {
+    Poly end = code.prover.get(loop.getBounds()[0]);
+    MmaOp mma = findFirstProduct(loop, fill.getSpan());
+    if (mma && loop.getStarts().empty() &&
+        isAvailableBefore(code.prover, end, fill)) {
+      mma->setDiscardableAttr(kOverwriteFirstAttr, code.getUnitAttr());
+      isNeeded.push_back(-end);
+    }
+  }
+  code.when(isNeeded, [&] {
+    Registers registers(code, fill.getSpan());
+    code.loop(registers.size(), Unroll::Fully,
+              [&](const Poly &reg) { registers.set(reg, fill.getValue()); });
+  });
 }
 
 static void lower(ThreadCode &code, CopyOp copy) {

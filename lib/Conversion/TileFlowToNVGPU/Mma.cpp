@@ -130,6 +130,7 @@ private:
     return type.isF32()         ? "f"
            : type.isF64()       ? "d"
            : type.isInteger(64) ? "l"
+           : type.isInteger(1)  ? "b"
                                 : "r";
   }
   static std::string getList(size_t first, size_t count) {
@@ -371,7 +372,12 @@ private:
     }
     std::string text = "{\n.reg .b32 low;\n.reg .b64 lhs, rhs;\n"
                        "wgmma.fence.sync.aligned;";
-    int scale = overwrites ? 0 : 1;
+    std::string scale = overwrites ? "0" : "1";
+    if (auto loop = dyn_cast<LoopLikeOpInterface>(op->getParentOp());
+        loop && loop.getSingleInductionVar() &&
+        op->hasAttr(kOverwriteFirstAttr))
+      scale = wgmmas.addScalar(
+          code.emitConditions({prover.get(*loop.getSingleInductionVar()) - 1}));
     for (int64_t step : getSchedule()) {
       for (int64_t tile : llvm::seq(tiles)) {
         int64_t k = step * atom.k, first = tile * n / 2;
@@ -395,7 +401,7 @@ private:
             getPtxType(op.getA().getType()), getPtxType(op.getB().getType()),
             wgmmas.getUpdated(tile, tiles), lhs, scale, suffix);
       }
-      scale = 1;
+      scale = "1";
     }
     wgmmas.emit(text + "\n}", /*touchesMemory=*/true);
   }

@@ -77,7 +77,8 @@ static SetVector<Value> sinkConstants(LaunchOp launch) {
   return captured;
 }
 
-/// The extents of the fast variant are small, and so is what follows from them.
+/// The extents of the fast variant are small but not 0, which narrows what
+/// follows from them.
 static Interval getParameterRange(Value value, ArrayRef<Value> fastSpans) {
   Prover prover;
   Polys small;
@@ -88,8 +89,9 @@ static Interval getParameterRange(Value value, ArrayRef<Value> fastSpans) {
         if (prover[id].kind != Atom::Extent)
           return std::nullopt;
         bool isSmall = llvm::is_contained(small, Poly::ofTerm({id}));
-        return prover.addLeaf({.range = {0, isSmall ? AssumeLayoutOp::kMaxExtent
-                                                    : INT64_MAX - 1}});
+        return prover.addLeaf(
+            {.range = isSmall ? Interval{1, AssumeLayoutOp::kMaxExtent}
+                              : Interval{0, INT64_MAX - 1}});
       }));
 }
 

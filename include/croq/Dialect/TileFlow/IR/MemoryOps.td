@@ -49,7 +49,7 @@ def TileFlow_OffsetOp : TileFlow_Op<"offset", [Pure]> {
 def TileFlow_HasLayoutOp : TileFlow_Op<"has_layout", [Pure]> {
   let summary = "Whether a span suits the fast variant of a kernel";
   let description = [{
-    True if the last stride is 1, every extent is below 2^31 - 512, and
+    True if the last stride is 1, every extent is from 1 to 2^31 - 513, and
     `alignment` bytes divide the address and all other strides, which are at
     least a row and below 2^40 bytes. With 16 bytes, TMA takes the span. The
     stride of a dimension of extent 1 does not matter.
