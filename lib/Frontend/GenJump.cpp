@@ -153,13 +153,11 @@ void IRGen::emitLoopBody(ForeachOp loop, const Counters &counters,
   Exits exits = getExits(body, kernel);
   OpBuilder::InsertionGuard guard(builder);
   llvm::SaveAndRestore inLoop(targets, JumpTargets{.left = targets.left});
-  // Only a systolic loop has ops in its body by now.
-  bool isSystolic = !loop.getBody()->empty();
-  if (exits && (isSystolic || loop.getPipeline()))
-    error() << "the iterations of a " << (isSystolic ? "systolic" : "pipelined")
-            << " loop overlap, so no jump can leave it or cut one short";
+  if (exits && loop.getPipeline())
+    error() << "the iterations of a pipelined loop overlap, so no jump can "
+               "leave it or cut one short";
   if (exits.breaks) {
-    if (counters.size() > 1 && !isSystolic)
+    if (counters.size() > 1)
       loop = splitInnermost(loop, counters);
     builder.setInsertionPoint(loop);
     targets.broken = makeFlag();

@@ -215,26 +215,38 @@ static Operation *findNextUse(FillOp fill) {
   return next;
 }
 
+/// Whether the kernel does no more with registers than to sum products in
+/// `accumulator` and store it.
+static bool onlyAccumulates(LaunchOp launch, Value accumulator) {
+  WalkResult result = launch.walk([&](Operation *op) {
+    auto mma = dyn_cast<MmaOp>(op);
+    auto copy = dyn_cast<FragmentCopyOp>(op);
+    auto memory = dyn_cast<MemoryOp>(op);
+    return (mma && mma.getAccumulator() != accumulator) ||
+                   (copy && isFragment(copy.getDest())) ||
+                   (memory && memory.getSpan() == accumulator &&
+                    !llvm::all_of(op->getUsers(),
+                                  llvm::IsaPred<memref::LoadOp>))
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  return !result.wasInterrupted();
+}
+
 /// The wgmma with which each iteration of `loop` first uses `accumulator`.
-/// Registers that nothing clears stay alive throughout an outer loop, so there
-/// must be no other accumulator to want them.
+/// Registers that nothing clears stay alive throughout an outer loop, so no
+/// other work may want them.
 static MmaOp findFirstProduct(ForeachOp loop, Value accumulator) {
   auto products = loop.getBody()->getOps<MmaOp>();
   if (loop.getBounds().size() != 1 || products.empty())
     return nullptr;
   MmaOp first = *products.begin();
-  auto isRival = [&](MmaOp other) {
-    return other.getAccumulator() != accumulator ? WalkResult::interrupt()
-                                                 : WalkResult::advance();
-  };
   bool isFirst = llvm::none_of(accumulator.getUsers(), [&](Operation *user) {
     Operation *statement = loop.getBody()->findAncestorOpInBlock(*user);
     return statement && statement->isBeforeInBlock(first);
   });
   return isFirst && first.getWarpgroup() &&
-                 !loop->getParentOfType<LaunchOp>()
-                      .walk(isRival)
-                      .wasInterrupted()
+                 onlyAccumulates(loop->getParentOfType<LaunchOp>(), accumulator)
              ? first
              : nullptr;
 }
