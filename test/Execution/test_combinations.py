@@ -85,3 +85,16 @@ def test_a_producer_for_a_pipeline_of_one_iteration(build):
     kernels.f(a, b, c)
     assert_array_equal(c, a.astype(int) @ b.T)
     assert "setmaxnreg" in kernels.ptx
+
+
+def test_atomic_transfers_of_different_kinds_keep_their_order(build):
+    source = """
+    __co__ void f(global s32 [64] a, global s32 [64] b) {
+      parallel p by 1 : block, t by 64 : thread {
+        dma.min a => b;
+        dma.add a.subspan(32).at(0) => b.subspan(32).at(1);
+      }
+    }"""
+    a, b = numbers(64), blank(64)
+    build(source).f(a, b)
+    assert_array_equal(b, np.concatenate([a[:32], a[32:] + a[:32]]))

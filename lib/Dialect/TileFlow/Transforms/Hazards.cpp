@@ -94,10 +94,18 @@ Level HazardAnalysis::compute(const Access &first, const Access &second,
   return Level::Block;
 }
 
+/// An atomic transfer commutes only with those of its own kind.
+static bool mayInterleave(const Access &first, const Access &second) {
+  auto lhs = dyn_cast<AtomicCopyOp>(first.op),
+       rhs = dyn_cast<AtomicCopyOp>(second.op);
+  return first.isAtomic && second.isAtomic &&
+         (lhs && rhs ? lhs.getKind() == rhs.getKind() : !lhs && !rhs);
+}
+
 Level HazardAnalysis::getLevel(const Access &first, const Access &second,
                                Operation *loop) {
-  if ((!first.isWrite && !second.isWrite) ||
-      (first.isAtomic && second.isAtomic) || !first.span != !second.span)
+  if ((!first.isWrite && !second.isWrite) || mayInterleave(first, second) ||
+      !first.span != !second.span)
     return Level::Thread;
   if (first.span ? !overlaps.mayAlias(first.getRoot(), second.getRoot())
                  : first.isWrite)
