@@ -98,3 +98,18 @@ def test_atomic_transfers_of_different_kinds_keep_their_order(build):
     a, b = numbers(64), blank(64)
     build(source).f(a, b)
     assert_array_equal(b, np.concatenate([a[:32], a[32:] + a[:32]]))
+
+
+def test_an_atomic_transfer_in_flight_admits_only_its_own_kind(build, compile_error):
+    source = """
+    __co__ void f(global s32 [64] a, global s32 [64] b) {
+      parallel p by 1 : block {
+        first = dma.FIRST.async a => b;
+        dma.add a => b;
+        wait first;
+      }
+    }"""
+    assert "may still write it" in compile_error(source.replace("FIRST", "min"))
+    a, b = numbers(64), blank(64)
+    build(source.replace("FIRST", "add")).f(a, b)
+    assert_array_equal(b, blank(64) + 2 * a)

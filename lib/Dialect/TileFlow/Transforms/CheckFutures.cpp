@@ -1,5 +1,6 @@
 //===- CheckFutures.cpp - The lifetimes of futures ------------------------===//
 
+#include "Hazards.h"
 #include "PassDetail.h"
 
 namespace croq::tileflow {
@@ -73,8 +74,8 @@ static LogicalResult checkInFlight(OverlapAnalysis &overlaps,
     for (const Access &access : getAllAccesses(op)) {
       for (const Access &pending : inFlight) {
         if ((!pending.isWrite && !access.isWrite) ||
-            (pending.isAtomic && access.isAtomic) ||
-            isChained(pending, access) || !overlaps.mayOverlap(pending, access))
+            mayInterleave(pending, access) || isChained(pending, access) ||
+            !overlaps.mayOverlap(pending, access))
           continue;
         (void)emitConflict(op,
                            "'" + getSpanName(access.span) + "' is " +

@@ -94,8 +94,7 @@ Level HazardAnalysis::compute(const Access &first, const Access &second,
   return Level::Block;
 }
 
-/// An atomic transfer commutes only with those of its own kind.
-static bool mayInterleave(const Access &first, const Access &second) {
+bool tileflow::mayInterleave(const Access &first, const Access &second) {
   auto lhs = dyn_cast<AtomicCopyOp>(first.op),
        rhs = dyn_cast<AtomicCopyOp>(second.op);
   return first.isAtomic && second.isAtomic &&

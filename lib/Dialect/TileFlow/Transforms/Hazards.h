@@ -7,6 +7,10 @@
 
 namespace croq::tileflow {
 
+/// Whether both are atomic, and may happen in either order. An atomic transfer
+/// commutes only with those of its own kind.
+bool mayInterleave(const Access &first, const Access &second);
+
 /// Finds the accesses that different threads make to the same element.
 class HazardAnalysis {
 public:
