@@ -72,7 +72,7 @@ Compilation::create(std::unique_ptr<llvm::MemoryBuffer> source,
 LogicalResult Compilation::load(const CompileOptions &options) {
   TimingScope scope = timing.nest("Read");
   bool isComplete = true;
-  module = options.isMlir ? readMLIR(sourceMgr, &context)
+  module = options.isMlir ? readMLIR(sourceMgr, &context, !options.isOwnMlir)
                           : importCoFunctions(sourceMgr, &context,
                                               options.import, isComplete);
   if (!module || !isComplete)

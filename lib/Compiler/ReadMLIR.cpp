@@ -104,8 +104,8 @@ LogicalResult croq::screenMLIR(llvm::SourceMgr &sourceMgr,
 }
 
 OwningOpRef<ModuleOp> croq::readMLIR(llvm::SourceMgr &sourceMgr,
-                                     MLIRContext *context) {
-  if (failed(screenMLIR(sourceMgr, context)))
+                                     MLIRContext *context, bool screen) {
+  if (screen && failed(screenMLIR(sourceMgr, context)))
     return nullptr;
   const llvm::MemoryBuffer &file =
       *sourceMgr.getMemoryBuffer(sourceMgr.getMainFileID());

@@ -135,7 +135,10 @@ void croq::python::populateCompile(py::module_ &module) {
   module.def(
       "compile_host",
       [](std::string_view source, py::handle settings) {
-        return run(source, settings, [](CompileOptions &) {}, emitHost);
+        return run(
+            source, settings,
+            [](CompileOptions &options) { options.isOwnMlir = true; },
+            emitHost);
       },
       "source"_a, "options"_a);
   module.def(
@@ -145,6 +148,7 @@ void croq::python::populateCompile(py::module_ &module) {
         return run(
             source, settings,
             [&](CompileOptions &options) {
+              options.isOwnMlir = true;
               options.deviceLibrary = deviceLibrary;
             },
             [&](Compilation &compilation, Outputs &outputs) {

@@ -293,3 +293,20 @@ def test_the_cache_follows_the_headers_of_device_code(tmp_path):
         (tmp_path / "value.h").write_text(f"#define VALUE {value}")
         croq.compile(tmp_path / "main.co", include_dirs=[tmp_path], device="sim").f(x)
         assert x == value
+
+
+def test_later_steps_do_not_fork():
+    """A copy of a process that holds a large model is slow to make, and may inherit a lock."""
+    script = """
+import ctypes, numpy, croq
+forks = []
+note = ctypes.CFUNCTYPE(None)(lambda: forks.append(1))
+getattr(ctypes.CDLL(None), "__register_atfork")(note, None, None, None)
+kernels = croq.compile("__co__ void f(s32 [N] x) { parallel t by 1 x.at(0) = 7; }", device="sim")
+x = numpy.zeros(4, numpy.int32)
+kernels.f(x[::2])
+print(x[0], len(forks))
+"""
+    environment = os.environ | {"CROQ_CACHE": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+    result = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert result == "7 0\n"

@@ -30,6 +30,9 @@ struct CompileOptions {
   std::function<std::string()> defaultArch = [] { return kDefaultArch.str(); };
   /// Whether the input is MLIR, from any stage, rather than `.co`.
   bool isMlir = false;
+  /// Whether Croq itself wrote that MLIR. Other bytecode is tried in a child
+  /// process first, which a large or threaded host can ill afford.
+  bool isOwnMlir = false;
   /// Skips the host code and the general variant, which only emitPtx and
   /// emitCubin can do without.
   bool kernelsOnly = false;

@@ -10,10 +10,11 @@ namespace croq {
 
 /// Parses and verifies the main file, which holds text or bytecode.
 mlir::OwningOpRef<mlir::ModuleOp> readMLIR(llvm::SourceMgr &sourceMgr,
-                                           mlir::MLIRContext *context);
+                                           mlir::MLIRContext *context,
+                                           bool screen = true);
 
 /// Reports a main file that would crash MLIR's readers, and leaves other errors
-/// to them. `readMLIR` starts with this.
+/// to them. `readMLIR` starts with this if asked to `screen`.
 mlir::LogicalResult screenMLIR(llvm::SourceMgr &sourceMgr,
                                mlir::MLIRContext *context);
 
